@@ -1,0 +1,1 @@
+"""Findings, undo, and their store."""

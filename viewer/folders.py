@@ -1,0 +1,36 @@
+"""Where Groundglass keeps the user's data and finds its own."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import platformdirs
+
+
+def home() -> Path:
+    """The per-user folder for findings, models and settings. It may not exist yet."""
+    return Path(os.environ.get("GROUNDGLASS_HOME") or platformdirs.user_data_dir("groundglass", False))
+
+
+def ensure_home() -> Path:
+    folder = home()
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return folder
+
+
+def resources() -> Path:
+    """`resources/` sits inside the package in a wheel, and beside it in a checkout."""
+    package = Path(__file__).parent
+    return package / "_resources" if (package / "_resources").is_dir() else package.parent / "resources"
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A temporary path that becomes `path` on success, so that a failed write spoils nothing."""
+    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    try:
+        yield partial
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)

@@ -1,0 +1,1 @@
+"""Files to calibrated images and series; geometry; the ROI and its table; the demo phantom."""

@@ -1,0 +1,179 @@
+"""A DICOM file's header, read as the list of frames that it holds."""
+
+import os
+import warnings
+from collections.abc import Iterator
+from functools import lru_cache
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+import pydicom
+from pydicom import Dataset, uid
+from pydicom.datadict import keyword_dict
+from pydicom.dataelem import RawDataElement
+from pydicom.tag import BaseTag
+
+from viewer.errors import InputError, cause_of
+from viewer.imaging.dicom_elements import PIXEL_DATA, find_elements, fragments_are_whole
+from viewer.imaging.dicom_tags import KEYWORDS, Tags, as_numbers, as_text, describe
+from viewer.imaging.image import Vector
+
+MAX_FRAMES = 20_000
+NATIVE_SYNTAXES = (uid.ImplicitVRLittleEndian, uid.ExplicitVRLittleEndian)
+
+_OWN_KEYWORDS = ("SOPInstanceUID", "InstanceNumber", "AcquisitionNumber", "ImagePositionPatient")
+_OWN_TAGS = [keyword_dict[keyword] for keyword in _OWN_KEYWORDS]
+_FRAME_COUNT = keyword_dict["NumberOfFrames"]
+_WANTED = frozenset({*(keyword_dict[keyword] for keyword in KEYWORDS), *_OWN_TAGS, _FRAME_COUNT})
+# The functional groups of an enhanced image (PS3.3 §C.7.6.16) that hold what we read.
+_FUNCTIONAL_GROUPS = (
+    *("PixelMeasuresSequence", "PlanePositionSequence", "PlaneOrientationSequence"),
+    *("PixelValueTransformationSequence", "CTReconstructionSequence"),
+)
+
+# pydicom's warnings quote tag values, and so could print a patient's name.
+warnings.filterwarnings("ignore", module=r"pydicom\.")
+
+
+class NotAnImage(InputError):
+    """A sound DICOM object without pixels, such as a report or a DICOMDIR."""
+
+
+class NotDicom(InputError):
+    """Some other kind of file."""
+
+
+class Frame(NamedTuple):
+    path: Path
+    # Place in a multi-frame file, from 0, and how many frames the file has.
+    number: int
+    count_in_file: int
+    pixel_offset: int
+    tags: Tags
+    sop_uid: str
+    instance_number: int | None
+    acquisition_number: int | None
+    position: Vector | None
+
+    @property
+    def citation(self) -> str:
+        """The image as a PACS names it, such as "Se 2 Im 85"."""
+        parts = [f"Se {self.tags.series_number}"] if self.tags.series_number else []
+        parts.append(self.path.name if self.instance_number is None else f"Im {self.instance_number}")
+        if self.count_in_file > 1:
+            parts.append(f"Fr {self.number + 1}")
+        return " ".join(parts)
+
+
+def read_frames(path: Path) -> list[Frame]:
+    """Raises `InputError` with the cause; the caller names the file."""
+    try:
+        with path.open("rb", buffering=0) as file:
+            frames = _read_plain(file, path) or _read_with_pydicom(path)
+            _check_whole(file, frames[0])
+    except InputError:
+        raise
+    except OSError as error:
+        raise InputError(cause_of(error) if error.errno else "it is truncated or damaged") from error
+    except Exception as error:  # Damage surfaces in pydicom as almost any error.
+        raise InputError(f"its header is damaged ({type(error).__name__})") from error
+    return frames
+
+
+def _read_plain(file: BinaryIO, path: Path) -> list[Frame] | None:
+    elements = find_elements(file, _WANTED)
+    if elements is None or elements.values.pop(_FRAME_COUNT, b"1").strip() != b"1":
+        return None
+    own = [elements.values.pop(tag, b"").rstrip(b"\0 ").decode("latin-1") for tag in _OWN_TAGS]
+    tags = _describe_once(tuple(elements.values.items()), elements.syntax)
+    return [_frame(path, 0, 1, elements.pixel_offset, tags, own)]
+
+
+@lru_cache(maxsize=256)
+def _describe_once(values: tuple[tuple[int, bytes], ...], syntax: str) -> Tags:
+    """The slices of a series repeat these bytes, so pydicom decodes them once."""
+    dataset = Dataset(
+        {
+            BaseTag(tag): RawDataElement(BaseTag(tag), None, len(value), value, 0, True, True)
+            for tag, value in values
+        }
+    )
+    dataset.set_original_encoding(True, True, None)
+    return describe(dataset, syntax)
+
+
+def _read_with_pydicom(path: Path) -> list[Frame]:
+    with path.open("rb") as file:
+        head = file.read(132)
+        if not head:
+            raise InputError("the file is empty")
+        # Without a preamble, a file starts with an element of group 2 or 8.
+        if head[128:] != b"DICM" and head[:2] not in (b"\2\0", b"\x08\0", b"\0\x08"):
+            raise NotDicom("not a DICOM file")
+        file.seek(0)
+        dataset = pydicom.dcmread(file, force=True, defer_size=1024)
+    pixels = dataset.get_item(PIXEL_DATA, keep_deferred=True)
+    if not isinstance(pixels, RawDataElement):
+        kind = uid.UID(dataset.get("SOPClassUID") or dataset.file_meta.get("MediaStorageSOPClassUID") or "")
+        if not kind or "Image Storage" in kind.name:
+            raise InputError("it is truncated: the file ends before its pixels")
+        raise NotAnImage(f"not an image ({kind.name})")
+    syntax = dataset.file_meta.get("TransferSyntaxUID")
+    if not syntax:
+        syntax = uid.ImplicitVRLittleEndian if pixels.is_little_endian else uid.ExplicitVRBigEndian
+    count = int(dataset.get("NumberOfFrames") or 1)
+    if not 0 < count <= MAX_FRAMES:
+        raise InputError(f"it claims {count} frames; the limit is {MAX_FRAMES}")
+    return [
+        _frame(
+            path,
+            number,
+            count,
+            pixels.value_tell,
+            describe(view, str(syntax)),
+            [as_text(view.get(keyword)) for keyword in _OWN_KEYWORDS],
+        )
+        for number, view in enumerate(_frame_views(dataset, count))
+    ]
+
+
+def _frame_views(dataset: Dataset, count: int) -> Iterator[Dataset]:
+    """Each frame's attributes laid flat, as a single-frame file has them."""
+    shared = list(dataset.get("SharedFunctionalGroupsSequence") or [])
+    per_frame = list(dataset.get("PerFrameFunctionalGroupsSequence") or [])
+    common = {dataset[key].tag: dataset[key] for key in (*KEYWORDS, *_OWN_KEYWORDS) if key in dataset}
+    for number in range(count):
+        view = Dataset(dict(common))
+        if count > 1:
+            view.pop("ImagePositionPatient", None)  # It would place only the first frame.
+        for groups in (*shared, *per_frame[number : number + 1]):
+            for keyword in _FUNCTIONAL_GROUPS:
+                for item in groups.get(keyword) or []:
+                    for element in item:
+                        view.add(element)
+        yield view
+
+
+def _frame(path: Path, number: int, count: int, pixel_offset: int, tags: Tags, own: list[str]) -> Frame:
+    sop_uid, instance, acquisition, position = own
+    xyz = as_numbers(position, 3)
+    place = (xyz[0], xyz[1], xyz[2]) if xyz else None
+    return Frame(path, number, count, pixel_offset, tags, sop_uid, _whole(instance), _whole(acquisition), place)
+
+
+def _whole(text: str) -> int | None:
+    number = as_numbers(text, 1)
+    return int(number[0]) if number else None
+
+
+def _check_whole(file: BinaryIO, frame: Frame) -> None:
+    tags = frame.tags
+    if tags.syntax == uid.DeflatedExplicitVRLittleEndian:
+        return  # Inflating it has shown that already.
+    if tags.syntax in (*NATIVE_SYNTAXES, uid.ExplicitVRBigEndian):
+        length = frame.count_in_file * tags.shape[0] * tags.shape[1] * tags.bits_allocated // 8
+        whole = os.fstat(file.fileno()).st_size >= frame.pixel_offset + length
+    else:
+        whole = fragments_are_whole(file, frame.pixel_offset)
+    if not whole:
+        raise InputError("it is truncated: part of its pixels is missing")

@@ -1,0 +1,128 @@
+"""A frame's stored pixels, decoded and rescaled."""
+
+from collections.abc import Callable
+
+import imagecodecs
+import numpy as np
+import pydicom
+from pydicom import uid
+from pydicom.encaps import get_frame
+from pydicom.pixels.utils import pixel_array
+
+from viewer.errors import InputError, cause_of
+from viewer.imaging.dicom_frames import NATIVE_SYNTAXES, Frame
+from viewer.imaging.dicom_tags import Tags
+from viewer.imaging.image import Image, Pixels
+
+_INT16 = np.iinfo(np.int16)
+_LUMA = np.array([0.299, 0.587, 0.114], np.float32)
+
+
+def value_type(tags: Tags) -> type[np.int16 | np.float32]:
+    """int16 where it holds the rescaled values exactly. HU past its range are padding and saturate."""
+    whole = tags.slope == 1 and tags.intercept.is_integer() and abs(tags.intercept) <= _INT16.max
+    in_range = tags.has_hu or (tags.intercept == 0 and (tags.signed or tags.bits_stored < 16))
+    return np.int16 if whole and in_range and tags.bits_allocated <= 16 and tags.samples == 1 else np.float32
+
+
+def read_image(frame: Frame) -> Image:
+    pixels = np.empty(frame.tags.shape, value_type(frame.tags))
+    read_into(frame, pixels)
+    return image_of(frame, pixels)
+
+
+def image_of(frame: Frame, pixels: Pixels) -> Image:
+    tags = frame.tags
+    return Image(
+        pixels,
+        has_hu=tags.has_hu,
+        spacing_mm=tags.spacing_mm,
+        modality=tags.modality,
+        position=frame.position,
+        declared_padding=tags.padding,
+        lossy=tags.lossy,
+        patient_id=tags.patient_id,
+        sop_uid=frame.sop_uid,
+    )
+
+
+def read_into(frame: Frame, out: Pixels) -> None:
+    """Fill `out` with the frame's rescaled values. Raises `InputError`; the caller names the file."""
+    try:
+        stored = _decode(frame, out)
+    except InputError:
+        raise
+    except OSError as error:
+        raise InputError(cause_of(error)) from error
+    except Exception as error:  # Each codec has errors of its own.
+        raise InputError(f"its pixels cannot be decoded ({cause_of(error)})") from error
+    if stored.shape[:2] != out.shape:
+        raise InputError("its pixels do not have the size that its header states")
+    if stored.ndim == 3:
+        out[...] = stored[..., :3] @ _LUMA
+    else:
+        _rescale(_significant_bits(stored, frame.tags), frame.tags, out)
+
+
+def _decode(frame: Frame, out: Pixels) -> Pixels:
+    tags = frame.tags
+    if tags.syntax in NATIVE_SYNTAXES and tags.samples == 1:
+        dtype = np.dtype(f"<u{tags.bits_allocated // 8}")
+        # Reading straight into the volume saves a copy of every slice.
+        stored = out.view(dtype) if dtype.itemsize == out.itemsize == 2 else np.empty(tags.shape, dtype)
+        with frame.path.open("rb") as file:
+            file.seek(frame.pixel_offset + frame.number * stored.nbytes)
+            if file.readinto(stored.data) != stored.nbytes:
+                raise InputError("it is truncated: part of its pixels is missing")
+        return stored
+    if (codec := _codec(tags.syntax)) is not None:
+        with frame.path.open("rb") as file:
+            file.seek(frame.pixel_offset)
+            stream = get_frame(file, frame.number, number_of_frames=frame.count_in_file)
+        # JPEG decoders fill a stream that stops early with grey instead of failing.
+        if b"\xff\xd9" not in stream[-16:] and not stream.rstrip(b"\0").endswith(b"\xff\xd9"):
+            raise InputError("it is truncated: its compressed pixels stop early")
+        return codec(stream)
+    if frame.count_in_file > 1 and tags.syntax != uid.DeflatedExplicitVRLittleEndian:
+        return pixel_array(frame.path, index=frame.number)
+    dataset = pydicom.dcmread(frame.path, force=True)
+    dataset.file_meta.TransferSyntaxUID = uid.UID(tags.syntax)
+    return pixel_array(dataset, index=frame.number)
+
+
+def _codec(syntax: str) -> Callable[[bytes], Pixels] | None:
+    """imagecodecs releases the GIL, so slices decode on all cores. None: pydicom decodes it."""
+    if syntax in uid.JPEGLSTransferSyntaxes:
+        return imagecodecs.jpegls_decode
+    if syntax in uid.JPEG2000TransferSyntaxes:
+        return imagecodecs.jpeg2k_decode
+    if syntax in (f"1.2.840.10008.1.2.4.{n}" for n in (50, 51, 53, 55, 57, 70)):
+        return imagecodecs.jpeg8_decode
+    return None
+
+
+def _significant_bits(stored: Pixels, tags: Tags) -> Pixels:
+    """Keep BitsStored bits, signed as the header says: a codec's own idea of sign can be wrong."""
+    if stored.itemsize * 8 < tags.bits_stored:
+        return stored
+    stored = stored.astype(stored.dtype.newbyteorder("="), copy=False)
+    stored = stored.view(f"{'i' if tags.signed else 'u'}{stored.itemsize}")
+    if spare := stored.itemsize * 8 - tags.bits_stored:
+        if tags.signed:
+            stored <<= spare
+            stored >>= spare
+        else:
+            stored &= (1 << tags.bits_stored) - 1
+    return stored
+
+
+def _rescale(stored: Pixels, tags: Tags, out: Pixels) -> None:
+    if out.dtype == np.int16:
+        shift = int(tags.intercept)
+        if _INT16.min <= int(stored.min()) + shift and int(stored.max()) + shift <= _INT16.max:
+            # Wrap-around in 16 bits is harmless, as the sum is known to fit.
+            np.add(stored.view(np.int16) if stored.itemsize == 2 else stored, np.int16(shift), out=out)
+        else:
+            out[...] = np.clip(stored.astype(np.int32) + shift, _INT16.min, _INT16.max)
+    else:
+        out[...] = stored * tags.slope + tags.intercept

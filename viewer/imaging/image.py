@@ -1,0 +1,113 @@
+"""One calibrated slice."""
+
+import hashlib
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from viewer.errors import InputError
+from viewer.imaging.rect import Rect
+
+Pixels = NDArray[Any]
+Mask = NDArray[np.bool_]
+Vector = tuple[float, float, float]
+
+MAX_SIDE = 8192
+AIR_HU = -1000
+# Further below air than noise reaches.
+IMPOSSIBLE_HU = -1500
+# A corner this many pixels wide that holds one value was filled, not measured.
+FILLED_CORNER = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Image:
+    """`pixels` is (rows, columns) after rescaling; `spacing_mm` is (between rows, between columns)."""
+
+    pixels: Pixels
+    has_hu: bool = False
+    spacing_mm: tuple[float, float] | None = None
+    # Empty for files that do not say, such as pictures.
+    modality: str = ""
+    position: Vector | None = None
+    declared_padding: float | None = None
+    lossy: bool = False
+    # Values were cut to a display window, so black is not padding.
+    clipped: bool = False
+    patient_id: str = ""
+    sop_uid: str = ""
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.pixels.shape[0], self.pixels.shape[1]
+
+    def check_fits(self, rect: Rect) -> None:
+        if not rect.fits(self.shape):
+            raise InputError(
+                f"the rectangle (x {rect.x}, y {rect.y}, {rect.width}×{rect.height}) runs off the edge "
+                f"of the {self.shape[1]}×{self.shape[0]} image"
+            )
+
+    def crop(self, rect: Rect) -> Pixels:
+        """The stored pixels of `rect`, refused unless all of them were measured."""
+        self.check_fits(rect)
+        if self.padding is not None and self.padding[rect.slices].any():
+            raise InputError("the rectangle touches padding, outside the reconstructed field")
+        return self.pixels[rect.slices]
+
+    def size_mm(self, rect: Rect) -> tuple[float, float] | None:
+        """(width, height)"""
+        if self.spacing_mm is None:
+            return None
+        return rect.width * self.spacing_mm[1], rect.height * self.spacing_mm[0]
+
+    @cached_property
+    def padding(self) -> Mask | None:
+        """Pixels outside the reconstructed field, or None if there are none.
+
+        The padding tag is often absent or wrong, so the pixels decide. The field is convex: padding
+        always reaches a corner, and is a run from either end of a row.
+        """
+        if not self.has_hu or self.clipped:
+            return None
+        fills = set()
+        for corner in (self.pixels, self.pixels[::-1], self.pixels[:, ::-1], self.pixels[::-1, ::-1]):
+            value = corner[0, 0].item()
+            could_be_fill = value <= AIR_HU or value == self.declared_padding
+            if value <= IMPOSSIBLE_HU or (
+                could_be_fill and (corner[:FILLED_CORNER, :FILLED_CORNER] == value).all()
+            ):
+                fills.add(value)
+        if not fills:
+            return None
+        filled = self.pixels <= IMPOSSIBLE_HU
+        for value in fills:
+            filled |= self.pixels == value
+        from_left = np.logical_and.accumulate(filled, axis=1)
+        from_right = np.logical_and.accumulate(filled[:, ::-1], axis=1)[:, ::-1]
+        padding: Mask = from_left | from_right
+        return padding
+
+    @cached_property
+    def digest(self) -> str:
+        """The image's identity: its values and place, whatever its file, compression or UIDs.
+
+        Stored findings are keyed by this, so the formula is part of the store's format.
+        """
+        whole = np.ascontiguousarray(self.pixels)
+        if whole.dtype != np.int16:
+            whole = np.clip(whole.astype(np.float32), -32768, 32767).astype("<i2")
+            if not np.array_equal(whole, self.pixels):
+                whole = np.ascontiguousarray(self.pixels, "<f4")
+        tenths = [round(10 * coordinate) for coordinate in self.position or ()]
+        digest = hashlib.sha256(np.array([*self.shape, *tenths], "<i8").tobytes())
+        digest.update(whole.data)
+        return digest.hexdigest()[:32]
+
+
+def check_size(rows: int, columns: int) -> None:
+    if not (0 < rows <= MAX_SIDE and 0 < columns <= MAX_SIDE):
+        raise InputError(f"it claims {columns}×{rows} pixels; the limit is {MAX_SIDE} a side")

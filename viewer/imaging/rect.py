@@ -1,0 +1,53 @@
+"""A rectangle of whole pixels."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+
+class Rect(NamedTuple):
+    """`x` and `y` are the column and row of the top-left pixel in the stored image, from 0."""
+
+    x: int
+    y: int
+    width: int
+    height: int
+
+    @classmethod
+    def between(cls, x0: int, y0: int, x1: int, y1: int) -> Rect:
+        """The rectangle between two pixel corners, in either order; at least one pixel."""
+        return cls(min(x0, x1), min(y0, y1), max(abs(x1 - x0), 1), max(abs(y1 - y0), 1))
+
+    @classmethod
+    def covering(cls, shape: tuple[int, int]) -> Rect:
+        return cls(0, 0, shape[1], shape[0])
+
+    @property
+    def right(self) -> int:
+        return self.x + self.width
+
+    @property
+    def bottom(self) -> int:
+        return self.y + self.height
+
+    @property
+    def slices(self) -> tuple[slice, slice]:
+        return slice(self.y, self.y + self.height), slice(self.x, self.x + self.width)
+
+    def fits(self, shape: tuple[int, int]) -> bool:
+        return self.x >= 0 and self.y >= 0 and self.right <= shape[1] and self.bottom <= shape[0]
+
+    def moved(self, dx: int, dy: int) -> Rect:
+        return self._replace(x=self.x + dx, y=self.y + dy)
+
+    def pushed_into(self, shape: tuple[int, int]) -> Rect:
+        """The nearest rectangle inside an image of `shape`; it shrinks only if it has to."""
+        width, height = min(self.width, shape[1]), min(self.height, shape[0])
+        return Rect(
+            min(max(self.x, 0), shape[1] - width), min(max(self.y, 0), shape[0] - height), width, height
+        )
+
+    def shared_area(self, other: Rect) -> int:
+        width = min(self.right, other.right) - max(self.x, other.x)
+        height = min(self.bottom, other.bottom) - max(self.y, other.y)
+        return max(width, 0) * max(height, 0)

@@ -1,0 +1,184 @@
+"""The ROI table: one CSV format for cohorts, exports and the command line."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from viewer.errors import InputError, blaming
+from viewer.imaging.dicom_frames import NotDicom, read_frames
+from viewer.imaging.dicom_pixels import read_image
+from viewer.imaging.image import Image
+from viewer.imaging.pictures import choose_frame, is_nifti, read_nifti, read_picture
+from viewer.imaging.rect import Rect
+from viewer.imaging.sheet import Row, Sheet, parse_number, read_sheet
+from viewer.progress import Progress
+
+T = TypeVar("T")
+
+KINDS = ("opacity", "nodule")
+COLUMNS = (
+    *("image", *Rect._fields, "frame", "patient", "label", "kind", "note", "sop_uid", "pixel_digest"),
+    *("points", "mask", "pixel_mm", "hu_black", "hu_white"),
+)
+# Such as 1,024 or -1.000: a thousand in one country and about one in another.
+_AMBIGUOUS = re.compile(r"[+\-−]?[1-9]\d{0,2}[.,]\d{3}")
+
+
+class Source(NamedTuple):
+    """An image as a table names it."""
+
+    path: Path
+    frame: int | None = None
+    pixel_mm: float | None = None
+    # The HU of black and of white.
+    hu_range: tuple[float, float] | None = None
+
+    def read(self) -> Image:
+        with blaming(self.path, InputError, OSError):
+            if is_nifti(self.path):
+                return read_nifti(self.path, self.frame)
+            try:
+                frames = read_frames(self.path)
+            except NotDicom:
+                return self._calibrated(read_picture(self.path, self.frame))
+            return read_image(frames[choose_frame(self.frame, len(frames))])
+
+    def _calibrated(self, picture: Image) -> Image:
+        if self.pixel_mm:
+            picture = replace(picture, spacing_mm=(self.pixel_mm, self.pixel_mm))
+        if self.hu_range is None:
+            return picture
+        if picture.pixels.dtype.kind != "u":
+            raise InputError("hu_black and hu_white need a picture of 8 or 16 bits")
+        black, white = self.hu_range
+        hu = black + picture.pixels.astype(np.float64) * (white - black) / np.iinfo(picture.pixels.dtype).max
+        return replace(picture, pixels=hu, has_hu=True, clipped=True)
+
+
+@dataclass(frozen=True)
+class Roi:
+    """A table row with its image open."""
+
+    row: Row
+    source: Source
+    image: Image
+    rect: Rect
+    # Empty where the table does not say.
+    kind: str
+
+    @property
+    def patient(self) -> str:
+        return self.row.cells.get("patient") or self.image.patient_id
+
+
+def read_roi_table(path: Path, also_known: Collection[str] = (), markers: Collection[str] = ()) -> Sheet:
+    sheet = read_sheet(path, {*COLUMNS, *also_known}, ("image", *markers))
+    present = [name for name in Rect._fields if name in sheet.columns]
+    if present and len(present) < len(Rect._fields):
+        missing = ", ".join(name for name in Rect._fields if name not in present)
+        raise InputError(f"{path.name} has {', '.join(present)} but not {missing}: give all four or none.")
+    return sheet
+
+
+def map_rois(
+    sheet: Sheet,
+    work: Callable[[Roi], T],
+    progress: Progress | None = None,
+    relocate: Callable[[Row], Source | None] | None = None,
+) -> list[T | InputError]:
+    """`work` on every row, in order; a row that fails yields its error. Each image is read once.
+
+    `relocate` may name another source for a row, for images that have moved.
+    """
+    progress = progress or Progress()
+    progress.begin("Measuring ROIs", len(sheet.rows))
+    results: dict[int, T | InputError] = {}
+    by_source: dict[Source, list[int]] = defaultdict(list)
+    sources: dict[tuple[str, ...], Source] = {}
+    folder = sheet.path.absolute().parent
+    for index, row in enumerate(sheet.rows):
+        try:
+            if row.fault:
+                raise InputError(row.fault)
+            named = tuple(row.cells.get(c, "") for c in ("image", "frame", "pixel_mm", "hu_black", "hu_white"))
+            if named not in sources:
+                sources[named] = _source(folder, *named)
+            by_source[(relocate and relocate(row)) or sources[named]].append(index)
+        except InputError as error:
+            results[index] = error.with_traceback(None)
+    for source, indices in by_source.items():
+        try:
+            image = source.read()
+        except InputError as error:
+            results.update(dict.fromkeys(indices, InputError(str(error))))
+            continue
+        for index in indices:
+            try:
+                results[index] = work(_roi(sheet.rows[index], source, image))
+            except InputError as error:
+                # A fresh error: the traceback would keep the image in memory.
+                results[index] = InputError(str(error))
+            progress.advance()
+    return [results[index] for index in range(len(sheet.rows))]
+
+
+def describe_failures(sheet: Sheet, results: Iterable[object]) -> list[str]:
+    return [
+        f"{sheet.path.name}, row {row.number}: {result}"
+        for row, result in zip(sheet.rows, results, strict=True)
+        if isinstance(result, InputError)
+    ]
+
+
+def _source(folder: Path, image: str, frame: str, pixel_mm: str, hu_black: str, hu_white: str) -> Source:
+    if not image:
+        raise InputError("it names no image")
+    if "\0" in image:
+        raise InputError("its image path holds a control character")
+    size = parse_number(pixel_mm, "pixel_mm") if pixel_mm else None
+    if size is not None and size <= 0:
+        raise InputError(f"pixel_mm is {pixel_mm}; it must be above 0")
+    hu_range = None
+    if hu_black or hu_white:
+        hu_range = _unambiguous(hu_black, "hu_black"), _unambiguous(hu_white, "hu_white")
+        if hu_range[0] == hu_range[1]:
+            raise InputError("hu_black and hu_white are the same")
+    return Source(folder / image.replace("\\", "/"), _whole(frame, "frame") if frame else None, size, hu_range)
+
+
+def _roi(row: Row, source: Source, image: Image) -> Roi:
+    cells = row.cells
+    if (digest := cells.get("pixel_digest")) and digest.lower() != image.digest:
+        raise InputError(f"{source.path} is not the image that this rectangle was drawn on (pixel_digest)")
+    kind = cells.get("kind", "").lower()
+    if kind and kind not in KINDS:
+        raise InputError(f"kind is '{cells['kind']}'; it must be {' or '.join(KINDS)}")
+    rect = Rect.covering(image.shape)
+    if any(cells.get(name) for name in Rect._fields):
+        rect = Rect(*(_whole(cells[name], name) for name in Rect._fields))
+        if rect.width < 1 or rect.height < 1:
+            raise InputError(f"the rectangle is {rect.width}×{rect.height}; width and height start at 1")
+        image.check_fits(rect)
+    return Roi(row, source, image, rect, kind)
+
+
+def _unambiguous(text: str, column: str) -> float:
+    if not text:
+        raise InputError(f"{column} is empty")
+    if _AMBIGUOUS.fullmatch(text):
+        raise InputError(f"{column} is '{text}', which is ambiguous: write it without a thousands separator")
+    return parse_number(text, column)
+
+
+def _whole(text: str, column: str) -> int:
+    if text.isdecimal() and len(text) < 10:
+        return int(text)
+    number = _unambiguous(text, column)
+    if not number.is_integer():
+        raise InputError(f"{column} is {text}; it must be a whole number")
+    return int(number)

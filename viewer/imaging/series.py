@@ -1,0 +1,96 @@
+"""A stack's pixels in memory, readable while the rest is still loading."""
+
+import os
+import threading
+from bisect import bisect_left
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from viewer.errors import InputError
+from viewer.imaging.dicom_pixels import image_of, read_into, value_type
+from viewer.imaging.image import Image, Pixels
+from viewer.imaging.scan import scan_paths
+from viewer.imaging.stack import Stack
+from viewer.progress import Progress
+
+MAX_VOLUME_BYTES = 8 * 2**30
+_MAX_THREADS = 8
+
+
+class Series:
+    """`volume` is (slices, rows, columns) in the stack's order; a slice is valid once `loaded`."""
+
+    def __init__(self, stack: Stack) -> None:
+        dtype = np.result_type(*{value_type(frame.tags) for frame in stack.frames})
+        size = len(stack) * stack.shape[1] * stack.shape[2] * dtype.itemsize
+        if size > MAX_VOLUME_BYTES:
+            raise InputError(f"{stack.title} needs {size / 2**30:.0f} GiB; the limit for a series is 8 GiB.")
+        self.stack = stack
+        self.volume: Pixels = np.zeros(stack.shape, dtype)
+        self.loaded = np.zeros(len(stack), bool)
+        # Why a slice could not be read, by index.
+        self.failures: dict[int, str] = {}
+        # Loading spreads outwards from here; the window sets it to the slice on screen.
+        self.focus = len(stack) // 2
+        self._waiting = list(range(len(stack)))
+        self._lock = threading.Lock()
+        # An image remembers its padding and masks, so only the recent ones are kept.
+        frames, volume = stack.frames, self.volume
+        self._image = lru_cache(maxsize=16)(lambda index: image_of(frames[index], volume[index]))
+
+    def __len__(self) -> int:
+        return len(self.stack)
+
+    @property
+    def waiting(self) -> int:
+        """How many slices have not been tried yet."""
+        return len(self._waiting)
+
+    def image(self, index: int) -> Image | None:
+        return self._image(index) if self.loaded[index] else None
+
+    def load(self, progress: Progress | None = None, on_slice: Callable[[int], None] | None = None) -> None:
+        """Read every waiting slice, on all cores. After a cancel, a second call resumes."""
+        progress = progress or Progress()
+        progress.begin("Loading images", self.waiting)
+
+        def work() -> None:
+            while (index := self._take_nearest()) is not None:
+                frame = self.stack.frames[index]
+                try:
+                    read_into(frame, self.volume[index])
+                except InputError as error:
+                    self.failures[index] = f"{frame.path.name}: {error}"
+                else:
+                    if on_slice:
+                        on_slice(index)
+                    self.loaded[index] = True
+                progress.advance()
+
+        threads = min(os.cpu_count() or 1, _MAX_THREADS)
+        with ThreadPoolExecutor(threads) as pool:
+            for future in [pool.submit(work) for _ in range(threads)]:
+                future.result()
+
+    def _take_nearest(self) -> int | None:
+        with self._lock:
+            waiting, focus = self._waiting, self.focus
+            if not waiting:
+                return None
+            at = min(bisect_left(waiting, focus), len(waiting) - 1)
+            if at and focus - waiting[at - 1] < waiting[at] - focus:
+                at -= 1
+            return waiting.pop(at)
+
+
+def load_series(*paths: Path) -> Series:
+    """The best stack under `paths`, whole: a slice that cannot be decoded raises `InputError`."""
+    series = Series(scan_paths(paths).stacks[0])
+    series.load()
+    if series.failures:
+        raise InputError("; ".join(series.failures.values()))
+    return series

@@ -1,0 +1,1 @@
+"""Cohorts, ReliefF, folds and metrics: how models are made."""

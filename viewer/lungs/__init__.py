@@ -1,0 +1,1 @@
+"""The lung mask and what attenuation says about lung tissue."""

@@ -1,0 +1,1 @@
+"""Model files, their inputs and their verdicts."""

@@ -1,0 +1,1 @@
+"""Plots and pictures, drawn once for the window and the command line."""

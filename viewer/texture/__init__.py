@@ -1,0 +1,1 @@
+"""Recipes and the 34 texture features."""

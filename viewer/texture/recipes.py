@@ -1,0 +1,108 @@
+"""The two recipes that turn pixels into grey and gradient levels."""
+
+import math
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from viewer.texture.catalogue import GRADIENT_LEVELS, GREY_LEVELS, HU_FLOOR, HU_PER_LEVEL
+
+Levels = NDArray[np.uint16]
+Values = NDArray[np.float64]
+
+PAPER_SIDE = 32
+_HU_LEVELS = GREY_LEVELS["hu"]
+_PAPER_LEVELS = GREY_LEVELS["paper"]
+_kernel = njit(cache=True, nogil=True, error_model="numpy")
+
+
+@_kernel
+def _sobel(grey: Levels, out: Values) -> float:
+    """The magnitude of the unscaled 3×3 pair with edges replicated. Returns its maximum."""
+    rows, columns = grey.shape
+    smooth = np.empty(columns + 2, np.int32)
+    change = np.empty(columns + 2, np.int32)
+    largest = 0
+    for row in range(rows):
+        above, here, below = grey[max(row - 1, 0)], grey[row], grey[min(row + 1, rows - 1)]
+        for k in range(columns):
+            smooth[k + 1] = np.int32(above[k]) + 2 * np.int32(here[k]) + np.int32(below[k])
+            change[k + 1] = np.int32(below[k]) - np.int32(above[k])
+        smooth[0], smooth[columns + 1] = smooth[1], smooth[columns]
+        change[0], change[columns + 1] = change[1], change[columns]
+        for k in range(columns):
+            across = smooth[k + 2] - smooth[k]
+            down = change[k] + 2 * change[k + 1] + change[k + 2]
+            squared = across * across + down * down
+            largest = max(largest, squared)
+            out[row, k] = math.sqrt(squared)
+    return math.sqrt(largest)
+
+
+@_kernel
+def hu_levels(patches: Values) -> tuple[Levels, Levels]:
+    """Grey and gradient levels of (ROIs, rows, columns) in HU."""
+    count, rows, columns = patches.shape
+    grey = np.empty((count, rows, columns), np.uint16)
+    gradient = np.empty((count, rows, columns), np.uint16)
+    magnitude = np.empty((rows, columns))
+    for roi in range(count):
+        for row in range(rows):
+            for k in range(columns):
+                level = (patches[roi, row, k] - HU_FLOOR) / HU_PER_LEVEL
+                grey[roi, row, k] = int(min(max(level, 0.0), _HU_LEVELS - 1.0)) + 1
+        _sobel(grey[roi], magnitude)
+        for row in range(rows):
+            for k in range(columns):
+                gradient[roi, row, k] = min(int(magnitude[row, k] / 4), GRADIENT_LEVELS - 1) + 1
+    return grey, gradient
+
+
+@_kernel
+def _tap(index: int, size: int) -> tuple[int, int, float]:
+    """The two source pixels of a resized one, and the second one's weight."""
+    position = min(max((index + 0.5) * size / PAPER_SIDE - 0.5, 0.0), size - 1.0)
+    before = int(position)
+    return before, min(before + 1, size - 1), position - before
+
+
+@_kernel
+def _resize(patch: Values, out: Values) -> tuple[float, float]:
+    """Bilinear, pixel centres aligned. Returns the result's minimum and maximum."""
+    rows, columns = patch.shape
+    line = np.empty(columns)
+    taps = [_tap(k, columns) for k in range(PAPER_SIDE)]
+    low, high = np.inf, -np.inf
+    for row in range(PAPER_SIDE):
+        above, below, weight = _tap(row, rows)
+        for k in range(columns):
+            line[k] = patch[above, k] + (patch[below, k] - patch[above, k]) * weight
+        for k in range(PAPER_SIDE):
+            left, right, weight = taps[k]
+            value = line[left] + (line[right] - line[left]) * weight
+            out[row, k] = value
+            low, high = min(low, value), max(high, value)
+    return low, high
+
+
+@_kernel
+def paper_levels(patches: Values) -> tuple[Levels, Levels]:
+    """Levels of (ROIs, rows, columns) at 32×32. A flat ROI has no range: it is all level 1."""
+    count = patches.shape[0]
+    grey = np.empty((count, PAPER_SIDE, PAPER_SIDE), np.uint16)
+    gradient = np.empty((count, PAPER_SIDE, PAPER_SIDE), np.uint16)
+    work = np.empty((PAPER_SIDE, PAPER_SIDE))
+    for roi in range(count):
+        low, high = _resize(patches[roi], work)
+        span = high - low if high > low else 1.0
+        for row in range(PAPER_SIDE):
+            for k in range(PAPER_SIDE):
+                level = _PAPER_LEVELS * (work[row, k] - low) / span
+                grey[roi, row, k] = min(int(level), _PAPER_LEVELS - 1) + 1
+        steepest = max(_sobel(grey[roi], work), 1.0)
+        for row in range(PAPER_SIDE):
+            for k in range(PAPER_SIDE):
+                level = GRADIENT_LEVELS * work[row, k] / steepest + 1e-9
+                gradient[roi, row, k] = min(int(level), GRADIENT_LEVELS - 1) + 1
+    return grey, gradient
