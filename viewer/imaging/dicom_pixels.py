@@ -43,6 +43,9 @@ def image_of(frame: Frame, pixels: Pixels) -> Image:
         lossy=tags.lossy,
         patient_id=tags.patient_id,
         sop_uid=frame.sop_uid,
+        scanner=tags.scanner,
+        kernel=tags.kernel,
+        thickness_mm=tags.thickness_mm,
     )
 
 

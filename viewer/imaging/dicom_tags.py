@@ -19,7 +19,7 @@ KEYWORDS = (
     *("SliceThickness", "ConvolutionKernel", "StudyInstanceUID", "SeriesInstanceUID", "SeriesNumber"),
     *("ImageOrientationPatient", "SamplesPerPixel", "PhotometricInterpretation", "Rows", "Columns"),
     *("PixelSpacing", "BitsAllocated", "BitsStored", "PixelRepresentation", "PixelPaddingValue"),
-    *("RescaleIntercept", "RescaleSlope", "RescaleType", "LossyImageCompression"),
+    *("RescaleIntercept", "RescaleSlope", "RescaleType", "LossyImageCompression", "ManufacturerModelName"),
 )
 
 # JPEG processes that always lose data, and near-lossless JPEG-LS.
@@ -41,6 +41,7 @@ class Tags:
     description: str
     modality: str
     body_part: str
+    scanner: str
     kernel: str
     contrast: str
     localizer: bool
@@ -101,6 +102,7 @@ def describe(dataset: Dataset, syntax: str) -> Tags:
         description=text("SeriesDescription"),
         modality=text("Modality") or "OT",
         body_part=text("BodyPartExamined").upper(),
+        scanner=f"{text('Manufacturer')} {text('ManufacturerModelName')}".strip(),
         kernel=text("ConvolutionKernel").replace("\\", " "),
         contrast=text("ContrastBolusAgent"),
         localizer="LOCALIZER" in image_type,

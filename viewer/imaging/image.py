@@ -39,6 +39,9 @@ class Image:
     clipped: bool = False
     patient_id: str = ""
     sop_uid: str = ""
+    scanner: str = ""
+    kernel: str = ""
+    thickness_mm: float | None = None
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -57,12 +60,6 @@ class Image:
         if self.padding is not None and self.padding[rect.slices].any():
             raise InputError("the rectangle touches padding, outside the reconstructed field")
         return self.pixels[rect.slices]
-
-    def size_mm(self, rect: Rect) -> tuple[float, float] | None:
-        """(width, height)"""
-        if self.spacing_mm is None:
-            return None
-        return rect.width * self.spacing_mm[1], rect.height * self.spacing_mm[0]
 
     @cached_property
     def padding(self) -> Mask | None:

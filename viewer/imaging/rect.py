@@ -34,6 +34,10 @@ class Rect(NamedTuple):
     def slices(self) -> tuple[slice, slice]:
         return slice(self.y, self.y + self.height), slice(self.x, self.x + self.width)
 
+    def size_mm(self, spacing_mm: tuple[float, float] | None) -> tuple[float, float] | None:
+        """(width, height), from the spacing (between rows, between columns)."""
+        return (self.width * spacing_mm[1], self.height * spacing_mm[0]) if spacing_mm else None
+
     def fits(self, shape: tuple[int, int]) -> bool:
         return self.x >= 0 and self.y >= 0 and self.right <= shape[1] and self.bottom <= shape[0]
 

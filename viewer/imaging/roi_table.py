@@ -89,7 +89,7 @@ def map_rois(
     sheet: Sheet,
     work: Callable[[Roi], T],
     progress: Progress | None = None,
-    relocate: Callable[[Row], Source | None] | None = None,
+    relocate: Callable[[Row, Source], Source] | None = None,
 ) -> list[T | InputError]:
     """`work` on every row, in order; a row that fails yields its error. Each image is read once.
 
@@ -108,7 +108,7 @@ def map_rois(
             named = tuple(row.cells.get(c, "") for c in ("image", "frame", "pixel_mm", "hu_black", "hu_white"))
             if named not in sources:
                 sources[named] = _source(folder, *named)
-            by_source[(relocate and relocate(row)) or sources[named]].append(index)
+            by_source[relocate(row, sources[named]) if relocate else sources[named]].append(index)
         except InputError as error:
             results[index] = error.with_traceback(None)
     for source, indices in by_source.items():

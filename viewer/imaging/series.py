@@ -66,9 +66,9 @@ class Series:
                 except InputError as error:
                     self.failures[index] = f"{frame.path.name}: {error}"
                 else:
+                    self.loaded[index] = True
                     if on_slice:
                         on_slice(index)
-                    self.loaded[index] = True
                 progress.advance()
 
         threads = min(os.cpu_count() or 1, _MAX_THREADS)

@@ -29,7 +29,7 @@ def check_question(card: Card, image: Image, rect: Rect, kind: str) -> None:
         raise InputError(f"this model takes a rectangle of the kind '{card.kind}', not '{kind}'")
     if min(rect.width, rect.height) < MIN_SIDE_PIXELS:
         raise InputError(f"the rectangle is too small: {rect.width}×{rect.height} pixels")
-    size = image.size_mm(rect)
+    size = rect.size_mm(image.spacing_mm)
     if card.kind == "opacity" and size and min(size) < MIN_OPACITY_MM:
         raise InputError(f"the rectangle is too small: each side needs {MIN_OPACITY_MM} mm")
 

@@ -1,5 +1,7 @@
 """The card: everything about a model except its weights. It is stored as JSON in the model file."""
 
+from bisect import bisect_right
+from operator import neg
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
@@ -50,6 +52,13 @@ class Estimate(Struct, frozen=True):
     low: float
     high: float
 
+    def as_percent(self) -> tuple[str, str]:
+        """(value, interval)"""
+        return f"{self.value:.0%}", f"{100 * self.low:.0f}–{self.high:.0%}"
+
+    def as_decimal(self) -> tuple[str, str]:
+        return f"{self.value:.2f}", f"{self.low:.2f}–{self.high:.2f}"
+
 
 class RocCurve(Struct, frozen=True):
     """One class against the rest. Thresholds are on the uncalibrated score, descending."""
@@ -57,6 +66,11 @@ class RocCurve(Struct, frozen=True):
     thresholds: list[float]
     false_positive_rates: list[Share]
     true_positive_rates: list[Share]
+
+    def point_at(self, score: float) -> tuple[float, float]:
+        """(false, true) positive rate if the threshold were at this score."""
+        passed = bisect_right(self.thresholds, -score, key=neg)
+        return (self.false_positive_rates[passed - 1], self.true_positive_rates[passed - 1]) if passed else (0, 0)
 
 
 class Evidence(Struct, frozen=True, kw_only=True):

@@ -37,8 +37,8 @@ class Texture:
         names = ", ".join(FEATURE_NAMES[k] for k in np.flatnonzero(np.isnan(self.values)))
         return f"the rectangle is {cause}, so these are undefined: {names}"
 
-    def histogram(self) -> NDArray[np.intp]:
-        return np.bincount(self.grey.ravel(), minlength=GREY_LEVELS[self.recipe] + 1)[1:]
+    def histogram(self, bins: int) -> NDArray[np.intp]:
+        return np.bincount(self._binned(bins).ravel(), minlength=bins)
 
     def glcm(self, bins: int) -> NDArray[np.intp]:
         """Pair counts of all four directions, in `bins`×`bins` cells, for showing."""

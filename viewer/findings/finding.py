@@ -1,0 +1,53 @@
+"""A finding: a rectangle that a reader drew, with what they said about it."""
+
+import time
+import uuid
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from viewer.imaging.dicom_frames import Frame
+from viewer.imaging.rect import Rect
+
+
+class Place(NamedTuple):
+    """Where an image was last seen. It serves exports and cohorts; identity comes from the pixels."""
+
+    path: Path
+    frame: int | None
+    patient: str
+    sop_uid: str
+
+    @classmethod
+    def of(cls, frame: Frame) -> "Place":
+        number = frame.number if frame.count_in_file > 1 else None
+        return cls(frame.path, number, frame.tags.patient_id, frame.sop_uid)
+
+
+@dataclass(frozen=True)
+class Finding:
+    # `Image.digest` of the slice that it is on.
+    digest: str
+    rect: Rect
+    place: Place
+    kind: str = "opacity"
+    label: str = ""
+    note: str = ""
+    id: str = field(default_factory=lambda: uuid.uuid4().hex)
+    # Seconds since 1970; findings are listed in this order.
+    created: float = field(default_factory=time.time)
+
+    @property
+    def content(self) -> tuple[object, ...]:
+        """Equal for findings that say the same about the same pixels."""
+        return self.digest, self.rect, self.kind, self.label, self.note
+
+
+class Change(NamedTuple):
+    """Without `before` a finding is added; without `after` it is deleted."""
+
+    before: Finding | None
+    after: Finding | None
+
+    def reversed(self) -> "Change":
+        return Change(self.after, self.before)

@@ -1,0 +1,107 @@
+"""The SQLite store of findings. A change is on disk when `apply` returns."""
+
+import json
+import os
+import sqlite3
+from collections.abc import Collection, Iterable
+from pathlib import Path
+
+from viewer import folders
+from viewer.errors import InputError, blaming
+from viewer.findings.finding import Change, Finding, Place
+from viewer.imaging.rect import Rect
+
+STORE_NAME = "findings.sqlite"
+# Entry n takes a store from version n to n + 1. Released entries never change.
+_MIGRATIONS = (
+    (
+        """CREATE TABLE findings (
+            id TEXT PRIMARY KEY, digest TEXT NOT NULL,
+            x INTEGER NOT NULL, y INTEGER NOT NULL, width INTEGER NOT NULL, height INTEGER NOT NULL,
+            path BLOB NOT NULL, frame INTEGER, patient TEXT NOT NULL, sop_uid TEXT NOT NULL,
+            kind TEXT NOT NULL, label TEXT NOT NULL, note TEXT NOT NULL, created REAL NOT NULL
+        )""",
+        "CREATE INDEX findings_by_digest ON findings (digest)",
+    ),
+)
+SCHEMA_VERSION = len(_MIGRATIONS)
+_COLUMNS = "id, digest, x, y, width, height, path, frame, patient, sop_uid, kind, label, note, created"
+_BUSY_SECONDS = 2
+
+
+class Store:
+    def __init__(self, path: Path | None) -> None:
+        """A path of None keeps findings in memory only."""
+        self.path = path
+        with blaming(f"Cannot open the findings store {path}", sqlite3.Error, OSError):
+            if path:
+                os.close(os.open(path, os.O_CREAT | os.O_RDONLY, 0o600))
+            self._connection = sqlite3.connect(path or ":memory:", timeout=_BUSY_SECONDS)
+            try:
+                self._upgrade()
+            except BaseException:
+                self.close()
+                raise
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def of_images(self, digests: Collection[str]) -> list[Finding]:
+        return self._select("WHERE digest IN (SELECT value FROM json_each(?))", json.dumps(list(digests)))
+
+    def everything(self) -> list[Finding]:
+        return self._select("")
+
+    def labels(self) -> list[str]:
+        """Those in use, commonest first."""
+        query = "SELECT label FROM findings WHERE label != '' GROUP BY label ORDER BY count(*) DESC LIMIT 30"
+        with blaming(f"Cannot read the findings store {self.path}", sqlite3.Error):
+            return [label for (label,) in self._connection.execute(query)]
+
+    def apply(self, changes: Iterable[Change]) -> None:
+        """All of them or none."""
+        with blaming(f"The change was not saved to {self.path}", sqlite3.Error), self._connection:
+            for before, after in changes:
+                if after:
+                    path, *place = after.place
+                    words = after.kind, after.label, after.note
+                    self._connection.execute(
+                        f"INSERT OR REPLACE INTO findings ({_COLUMNS}) VALUES ({', '.join('?' * 14)})",
+                        (after.id, after.digest, *after.rect, os.fsencode(path), *place, *words, after.created),
+                    )
+                elif before:
+                    self._connection.execute("DELETE FROM findings WHERE id = ?", (before.id,))
+
+    def _select(self, condition: str, *parameters: str) -> list[Finding]:
+        query = f"SELECT {_COLUMNS} FROM findings {condition} ORDER BY created, id"
+        with blaming(f"Cannot read the findings store {self.path}", sqlite3.Error):
+            rows = self._connection.execute(query, parameters).fetchall()
+        return [
+            Finding(digest, Rect(x, y, w, h), Place(Path(os.fsdecode(path)), *place), kind, label, note, id_, created)
+            for id_, digest, x, y, w, h, path, *place, kind, label, note, created in rows
+        ]
+
+    def _upgrade(self) -> None:
+        execute = self._connection.execute
+        if self._version() > SCHEMA_VERSION:
+            raise InputError(f"The findings store {self.path} is from a newer Groundglass, and is left untouched.")
+        execute("PRAGMA journal_mode = WAL")
+        execute("PRAGMA synchronous = FULL")
+        # A deleted note should not linger in the file.
+        execute("PRAGMA secure_delete = ON")
+        if self._version() < SCHEMA_VERSION:
+            with self._connection:
+                # Another window may be upgrading too: look again once the lock is ours.
+                execute("BEGIN IMMEDIATE")
+                for migration in _MIGRATIONS[self._version() :]:
+                    for statement in migration:
+                        execute(statement)
+                execute(f"PRAGMA user_version = {SCHEMA_VERSION}")
+
+    def _version(self) -> int:
+        return int(self._connection.execute("PRAGMA user_version").fetchone()[0])
+
+
+def open_store() -> Store:
+    with blaming(f"Cannot create {folders.home()}", OSError):
+        return Store(folders.ensure_home() / STORE_NAME)

@@ -1,0 +1,76 @@
+"""Findings to and from the ROI table."""
+
+import time
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from viewer.errors import InputError
+from viewer.findings.finding import Finding, Place
+from viewer.findings.store import Store
+from viewer.imaging.rect import Rect
+from viewer.imaging.roi_table import Roi, Source, describe_failures, map_rois, read_roi_table
+from viewer.imaging.sheet import Row, Sheet, save_sheet
+from viewer.progress import Progress
+
+_COLUMNS = ["image", *Rect._fields, "frame", "patient", "label", "kind", "note", "sop_uid", "pixel_digest"]
+
+
+def as_sheet(findings: Iterable[Finding], path: Path) -> Sheet:
+    rows = []
+    for number, finding in enumerate(findings, 2):
+        place = finding.place
+        frame = "" if place.frame is None else place.frame
+        words = finding.label, finding.kind, finding.note
+        cells = place.path, *finding.rect, frame, place.patient, *words, place.sop_uid, finding.digest
+        rows.append(Row(number, dict(zip(_COLUMNS, map(str, cells), strict=True))))
+    return Sheet(path, _COLUMNS, rows)
+
+
+def export_findings(findings: Iterable[Finding], path: Path) -> None:
+    sheet = as_sheet(findings, path)
+    save_sheet(path, sheet.columns, (row.cells for row in sheet.rows))
+
+
+def read_findings(
+    path: Path, open_images: Mapping[str, Place], progress: Progress | None = None
+) -> tuple[list[Finding], list[str]]:
+    """A table's findings, and a message for each row that failed.
+
+    A row is first looked for among `open_images` (by digest), so a table from another computer works.
+    """
+    sheet = read_roi_table(path)
+    uses = Counter(place.sop_uid for place in open_images.values())
+    by_uid = {place.sop_uid: place for place in open_images.values() if place.sop_uid and uses[place.sop_uid] == 1}
+
+    def relocate(row: Row, named: Source) -> Source:
+        place = open_images.get(row.cells.get("pixel_digest", "").lower())
+        # Anonymisers reuse UIDs, so a UID is only the last resort.
+        if place is None and not named.path.is_file():
+            place = by_uid.get(row.cells.get("sop_uid", ""))
+        return Source(place.path, place.frame) if place else named
+
+    results = map_rois(sheet, _finding, progress, relocate)
+    now = time.time()
+    findings = [replace(f, created=now + k * 1e-5) for k, f in enumerate(results) if isinstance(f, Finding)]
+    return findings, describe_failures(sheet, results)
+
+
+def not_yet_saved(findings: Sequence[Finding], store: Store) -> list[Finding]:
+    """Importing a table twice adds nothing."""
+    saved = Counter(finding.content for finding in store.of_images({finding.digest for finding in findings}))
+    fresh = []
+    for finding in findings:
+        saved[finding.content] -= 1
+        if saved[finding.content] < 0:
+            fresh.append(finding)
+    return fresh
+
+
+def _finding(roi: Roi) -> Finding:
+    if not roi.image.modality:
+        raise InputError(f"{roi.source.path.name} is not DICOM, and the window shows only DICOM")
+    cells = roi.row.cells
+    place = Place(roi.source.path.resolve(), roi.source.frame, roi.patient, roi.image.sop_uid)
+    return Finding(roi.image.digest, roi.rect, place, roi.kind or "opacity", cells.get("label", ""), cells.get("note", ""))

@@ -1,0 +1,141 @@
+"""What else could explain a study's result? Worded for a radiologist."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from viewer.learning.cases import ONE_ROI, WHOLE_PATIENT, Cases, Indices, Values, has_mixed_patients, pool
+from viewer.learning.cohort import Cohort
+from viewer.learning.folds import assign_folds
+from viewer.learning.measurement import is_numeric, numbers_in
+from viewer.learning.roc import estimate_auc
+from viewer.learning.validation import Data
+from viewer.opinion.card import Estimate
+
+ACQUISITION = {
+    "scanner": "Scanner",
+    "kernel": "Reconstruction kernel",
+    "thickness_mm": "Slice thickness",
+    "spacing_mm": "Pixel size",
+}
+SHUFFLES, SHUFFLE_FOLDS = 3, 5
+# Below this a clue is too weak to matter, however certain.
+NOTABLE_AUC = 0.6
+_BINS = 8
+_CLUE_FOLDS = 10
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    # True: a problem. False: passed. None: could not be checked, or is for information.
+    alarm: bool | None
+    finding: str
+    auc: Estimate | None = None
+
+
+def with_interval(estimate: Estimate) -> str:
+    return f"{estimate.value:.2f} ({estimate.low:.2f} to {estimate.high:.2f})"
+
+
+def headline_size(data: Data) -> int:
+    """The audit counts patients, unless they mix classes."""
+    return ONE_ROI if has_mixed_patients(data.labels, data.patients) else WHOLE_PATIENT
+
+
+def check_shared_images(cohort: Cohort, data: Data) -> Check:
+    name = "Same image, two patients"
+    first: dict[str | bytes, int] = {}
+    pairs = [
+        (cohort.samples[earlier].row.number, cohort.samples[row].row.number)
+        for row, fingerprint in enumerate(cohort.fingerprints())
+        if data.patients[earlier := first.setdefault(fingerprint, row)] != data.patients[row]
+    ]
+    if not pairs:
+        return Check(name, False, "No image appears under two patients.")
+    return Check(
+        name,
+        True,
+        f"{len(pairs)} ROIs repeat an image that is filed under another patient (first: rows {pairs[0][0]} and "
+        f"{pairs[0][1]}). Those patients were kept in one fold, but they are still counted twice: check their ids.",
+    )
+
+
+def shuffled(data: Data, seed: int) -> Data:
+    """Diagnoses dealt to patients at random; to single ROIs where patients mix classes."""
+    random = np.random.default_rng(seed)
+    if has_mixed_patients(data.labels, data.patients):
+        return replace(data, labels=random.permutation(data.labels))
+    _, first, member = np.unique(data.patients, return_index=True, return_inverse=True)
+    return replace(data, labels=random.permutation(data.labels[first])[member])
+
+
+def check_shuffled(runs: Sequence[Cases]) -> Check:
+    estimates = [estimate_auc(cases) for cases in runs]
+    mean = Estimate(*np.mean([(e.value, e.low, e.high) for e in estimates], axis=0).tolist())
+    intro = f"With the diagnoses shuffled at random (mean of {len(runs)}), the AUC is {with_interval(mean)}"
+    if mean.low > 0.5:
+        finding = f"{intro}. It should be 0.5: something other than the diagnosis links training to testing."
+        return Check("Shuffled labels", True, finding, mean)
+    return Check("Shuffled labels", False, f"{intro}: no better than chance, as it should be.", mean)
+
+
+def check_published_protocol(cases: Cases) -> Check:
+    auc = estimate_auc(cases)
+    finding = (
+        f"The published protocol scores an AUC of {auc.value:.3f} on shuffled diagnoses, where there is nothing "
+        "to learn. Its rotated copies put each test ROI's twins in training, so its figures are not evidence."
+    )
+    return Check("Published protocol, shuffled labels", None, finding, auc)
+
+
+def check_clues(cohort: Cohort, data: Data, columns: Sequence[str], seed: int, model_auc: float) -> list[Check]:
+    """Size, acquisition and the named columns, each alone against the model's AUC."""
+    known = cohort.measurement.columns
+    sides = ("width_mm", "height_mm") if "width_mm" in known else ("width", "height")
+    areas = [""] * len(data.labels)
+    if sides[0] in known:
+        area = numbers_in(cohort.cells(sides[0])) * numbers_in(cohort.cells(sides[1]))
+        areas = [f"{value:g}" if np.isfinite(value) else "" for value in area]
+    counts = np.bincount(data.patients)[data.patients]
+    clues = {"Rectangle size": areas, "Number of ROIs per patient": list(map(str, counts))}
+    clues |= {title: cohort.cells(name) if name in known else [] for name, title in ACQUISITION.items()}
+    clues |= {name: cohort.cells(name) for name in map(cohort.measurement.column, columns)}
+    folds = assign_folds(data.labels, data.groups, _CLUE_FOLDS, seed)
+    return [_check_clue(title, cells, data, folds, model_auc) for title, cells in clues.items()]
+
+
+def _check_clue(title: str, cells: list[str], data: Data, folds: Indices, model_auc: float) -> Check:
+    name = f"{title} alone"
+    if not any(cells):
+        return Check(name, None, f"{title} is not recorded, so it could not be checked.")
+    if len(set(cells)) == 1:
+        return Check(name, False, f"{title} is the same for every ROI, so it explains nothing.")
+    scores = _scores_from_clue(cells, data.labels, folds)
+    auc = estimate_auc(pool(data.labels, data.patients, scores, headline_size(data), mixed=False))
+    if auc.low <= 0.5 or auc.value < NOTABLE_AUC:
+        return Check(name, False, f"{title} alone does not separate the classes: AUC {with_interval(auc)}.", auc)
+    consequence = f"The model reaches {model_auc:.2f}; part of that may come from this."
+    if auc.high >= model_auc:
+        verb = "beats" if auc.value > model_auc else "rivals"
+        consequence = f"That {verb} the model's {model_auc:.2f}: it may have learnt this and not the disease."
+    return Check(name, True, f"{title} alone separates the classes: AUC {with_interval(auc)}. {consequence}", auc)
+
+
+def _scores_from_clue(cells: list[str], labels: Indices, folds: Indices) -> Values:
+    """Out of fold: how typical each value (or each eighth of a number's range) is of each class."""
+    count = labels.max() + 1
+    categories = np.unique([cell.casefold() for cell in cells], return_inverse=True)[1]
+    numbers = numbers_in(cells) if categories.max() >= _BINS and is_numeric(cells) else None
+    scores = np.empty((len(labels), count))
+    for fold in np.unique(folds):
+        training = folds != fold
+        if numbers is not None and np.isfinite(numbers[training]).any():
+            edges = np.nanquantile(numbers[training], np.arange(1, _BINS) / _BINS)
+            categories = np.where(np.isnan(numbers), _BINS, np.searchsorted(edges, numbers))
+        seen = np.zeros((categories.max() + 1, count))
+        np.add.at(seen, (categories[training], labels[training]), 1)
+        likelihood = seen / seen.sum(axis=0).clip(1) + 1 / training.sum()
+        scores[~training] = (likelihood / likelihood.sum(axis=1, keepdims=True))[categories[~training]]
+    return scores

@@ -1,0 +1,214 @@
+"""A cohort: the labelled, usable rows of a table, and an account of the others."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+from msgspec.structs import replace
+from numpy.typing import NDArray
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from viewer.errors import InputError
+from viewer.learning.description import Description
+from viewer.learning.measurement import Measurement, Sample, Values, numbers_in
+from viewer.opinion.card import InputSpec
+from viewer.opinion.verdict import ABSTAINED, INDETERMINATE
+from viewer.texture.catalogue import FEATURE_NAMES, RECIPES, Recipe
+
+Indices = NDArray[np.intp]
+
+MAX_CLASSES = 20
+# What a picture without HU is taken to show when a model trained on it meets a real CT.
+PICTURE_LUNG_WINDOW = (-1250.0, 150.0)
+
+
+@dataclass(frozen=True)
+class Selection:
+    label: str = "label"
+    # None: the class with the fewest ROIs.
+    positive: str | None = None
+    exclude: tuple[str, ...] = ()
+    recipe: Recipe | None = None
+    # For rows that do not say.
+    kind: Literal["opacity", "nodule"] | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Cohort:
+    measurement: Measurement
+    description: Description
+    label_column: str
+    inputs: InputSpec
+    kind: Literal["opacity", "nodule"]
+    # The positive class is first.
+    classes: list[str]
+    samples: list[Sample]
+    labels: Indices
+    # Numbered from 0 in the order of their ids.
+    patients: Indices
+    # By row number: rows that cannot be used, and rows that were not asked for.
+    failures: dict[int, str] = field(default_factory=dict)
+    left_out: dict[int, str] = field(default_factory=dict)
+
+    @property
+    def feature_names(self) -> tuple[str, ...]:
+        return self.measurement.feature_names
+
+    def windows(self) -> list[Values]:
+        return [np.asarray(sample.features[self.inputs.recipe]) for sample in self.samples]
+
+    def features(self) -> Values:
+        return np.array([windows.mean(axis=0) for windows in self.windows()])
+
+    def cells(self, column: str) -> list[str]:
+        column = self.measurement.column(column)
+        return [sample.cell(column) for sample in self.samples]
+
+    def roi_counts(self) -> list[int]:
+        return [int((self.labels == k).sum()) for k in range(len(self.classes))]
+
+    def patient_counts(self) -> list[int]:
+        return [len(np.unique(self.patients[self.labels == k])) for k in range(len(self.classes))]
+
+    def fingerprints(self) -> list[str | bytes]:
+        """Equal for rows that show the same image or, lacking images, hold the same measurements."""
+        # A few coarse columns repeat by chance.
+        distinctive = len(self.feature_names) >= 10
+        return [
+            sample.digest or (windows.tobytes() if distinctive else f"{id(self)} {sample.row.number}")
+            for sample, windows in zip(self.samples, self.windows(), strict=True)
+        ]
+
+    def fold_groups(self) -> Indices:
+        """Patients, with those who share an image joined: they must stay on one side of a split."""
+        first_seen: dict[str | bytes, int] = {}
+        twins = [first_seen.setdefault(f, p) for f, p in zip(self.fingerprints(), self.patients, strict=True)]
+        count = self.patients.max() + 1
+        links = coo_array((np.ones(len(twins)), (self.patients, twins)), shape=(count, count))
+        return np.asarray(connected_components(links, directed=False)[1][self.patients], np.intp)
+
+    def problems(self) -> list[str]:
+        name = self.measurement.sheet.path.name
+        return [f"{name}, row {number}: {cause}" for number, cause in self.failures.items()]
+
+
+def tidy_label(text: str) -> str:
+    return " ".join(text.split()).lower()
+
+
+def select_cohort(
+    measurement: Measurement,
+    selection: Selection,
+    description: Description | None = None,
+    like: Cohort | None = None,
+) -> Cohort:
+    """With `like`, the rows are read as a test set for that cohort: its classes and its inputs."""
+    description = description or Description()
+    name = measurement.sheet.path.name
+    column = measurement.column(selection.label)
+    present = sorted({tidy_label(sample.cell(column)) for sample in measurement.samples} - {""})
+    excluded = {tidy_label(label) for label in selection.exclude}
+    if not like and (unknown := excluded - set(present)):
+        raise InputError(f"There is no class '{min(unknown)}' to exclude. The classes are: {_listed(present)}.")
+    left_out, failures, wanted = {}, {}, []
+    for sample in measurement.samples:
+        label = tidy_label(sample.cell(column))
+        if not label or label in excluded:
+            left_out[sample.row.number] = f"class '{label}' is excluded" if label else "it has no label"
+        elif like and label not in like.classes:
+            failures[sample.row.number] = f"its class '{label}' was not in the training table"
+        else:
+            wanted.append(sample)
+    recipe = like.inputs.recipe if like else selection.recipe or _default_recipe(measurement, wanted)
+    samples = []
+    for sample in wanted:
+        if isinstance(cause := sample.features[recipe or "paper"], str):
+            failures[sample.row.number] = cause
+        elif measurement.ready and recipe and sample.cell("recipe").lower() not in ("", recipe):
+            failures[sample.row.number] = f"its features are of the {sample.cell('recipe')} recipe, not {recipe}"
+        else:
+            samples.append(sample)
+    if not samples:
+        number, cause = min({**left_out, **failures}.items() if not failures else failures.items())
+        raise InputError(f"No row of {name} can be used. Row {number}: {cause}.")
+    if anonymous := [sample.row.number for sample in samples if not sample.patient]:
+        raise InputError(
+            f"{name} gives no patient for {len(anonymous)} rows (the first is row {anonymous[0]}). Fill in a "
+            "'patient' column: without it, one patient's ROIs would be in both training and testing."
+        )
+    names = [tidy_label(sample.cell(column)) for sample in samples]
+    classes = like.classes if like else _ordered_classes(Counter(names), selection.positive, column)
+    return Cohort(
+        measurement,
+        description,
+        column,
+        like.inputs if like else _input_spec(measurement, samples, recipe, description),
+        like.kind if like else _kind(samples, selection),
+        classes,
+        samples,
+        np.array([classes.index(label) for label in names]),
+        np.unique([sample.patient.casefold() for sample in samples], return_inverse=True)[1],
+        dict(sorted(failures.items())),
+        left_out,
+    )
+
+
+def _listed(names: Sequence[str]) -> str:
+    return ", ".join(names[:MAX_CLASSES]) + ("…" if len(names) > MAX_CLASSES else "")
+
+
+def _default_recipe(measurement: Measurement, samples: list[Sample]) -> Recipe | None:
+    """None for ready features of unknown origin."""
+    if measurement.ready:
+        stated = Counter(sample.cell("recipe").lower() for sample in samples)
+        return max(RECIPES, key=lambda recipe: stated[recipe]) if any(stated[r] for r in RECIPES) else None
+    return "hu" if all(sample.has_hu for sample in samples if sample.rect) else "paper"
+
+
+def _ordered_classes(counts: Counter[str], positive: str | None, column: str) -> list[str]:
+    classes = sorted(counts)
+    if len(classes) < 2:
+        raise InputError(f"Column '{column}' has only one class, '{classes[0]}'. A study needs two or more.")
+    if len(classes) > MAX_CLASSES:
+        raise InputError(f"Column '{column}' has {len(classes)} different values; the limit is {MAX_CLASSES}.")
+    if reserved := {ABSTAINED, INDETERMINATE} & set(classes):
+        raise InputError(f"'{min(reserved)}' is a verdict and cannot name a class. Rename or exclude it.")
+    first = tidy_label(positive) if positive else min(classes, key=lambda label: counts[label])
+    if first not in classes:
+        raise InputError(f"There is no class '{positive}'. The classes are: {_listed(classes)}.")
+    return [first, *(label for label in classes if label != first)]
+
+
+def _kind(samples: list[Sample], selection: Selection) -> Literal["opacity", "nodule"]:
+    kinds = {sample.cell("kind").lower() or selection.kind for sample in samples} & {"opacity", "nodule"}
+    if len(kinds) > 1:
+        raise InputError("The table mixes rectangles inside opacities and around nodules. Study them apart.")
+    return "nodule" if "nodule" in kinds else "opacity"
+
+
+def _input_spec(
+    measurement: Measurement, samples: list[Sample], recipe: Recipe | None, description: Description
+) -> InputSpec:
+    """How to make a reader's rectangle look like these rows."""
+    if recipe is None or measurement.feature_names != FEATURE_NAMES:
+        return InputSpec(function="table", recipe=recipe or "paper")
+    spec = description.input_spec(recipe)
+    resampled = spec.pixel_mm and any(sample.cell("spacing_mm") for sample in samples)
+    widths, heights = (np.unique(numbers_in([s.cell(side) for s in samples])) for side in ("width", "height"))
+    if len(widths) == len(heights) == 1 and widths[0] >= 2 <= heights[0] and not resampled:
+        spec = replace(spec, window=(int(widths[0]), int(heights[0])))
+    seen = [sample for sample in samples if sample.rect]
+    if seen and not any(sample.has_hu for sample in seen):
+        shapes = {sample.image_shape for sample in seen}
+        unsized = len(shapes) == 1 and not any(sample.cell("spacing_mm") for sample in seen)
+        spec = replace(
+            spec,
+            hu_window=spec.hu_window or PICTURE_LUNG_WINDOW,
+            picture_shape=spec.picture_shape or (shapes.pop() if unsized else None),
+        )
+    return spec

@@ -1,0 +1,95 @@
+"""From a study to a model: trained on the whole cohort, with the evidence of the folds."""
+
+import numpy as np
+from msgspec.structs import replace
+
+from viewer import __version__
+from viewer.learning.cases import ONE_ROI, Cases, fit_calibration, has_mixed_patients, pool_sizes
+from viewer.learning.fitting import fit_and_export
+from viewer.learning.metrics import estimate_metrics
+from viewer.learning.roc import roc_curve
+from viewer.learning.study import NESTED_CHOICE, Study
+from viewer.learning.workers import Workers
+from viewer.opinion.card import Card, Evidence, FeatureRange, Origin, Wording
+from viewer.opinion.model import Model
+from viewer.progress import Progress
+
+FEW_PATIENTS = 30
+
+
+def build_model(study: Study, name: str, best: bool = False, progress: Progress | None = None) -> Model:
+    """The choice made in advance; or, with `best`, the table's best with nested evidence."""
+    progress = progress or Progress()
+    progress.begin("Training the final model")
+    nested = best and NESTED_CHOICE in study.validated
+    choice = study.best() if nested else study.primary
+    cohort, data, members = study.cohort, study.data, study.sets[choice.feature_set]
+    job = data.job(choice.classifier, members, data.features[:0], study.settings.seed)
+    with Workers(progress) as workers:
+        network = workers.run(fit_and_export, [(choice, job)])[choice]
+    wording = cohort.description.model or Wording(name=name)
+    card = Card(
+        wording=replace(wording, name=name, weaknesses=[*wording.weaknesses, *_weaknesses(study)]),
+        classes=cohort.classes,
+        kind=cohort.kind,
+        inputs=cohort.inputs,
+        features=[_range(study, column) for column in range(data.features.shape[1])],
+        selected=[cohort.feature_names[column] for column in members],
+        evidence=_evidence(study, nested, progress),
+        origin=Origin(
+            software=f"Groundglass {__version__}",
+            classifier=choice.classifier,
+            feature_set=choice.feature_set,
+            validation=study.settings.validation + (", nested choice" if nested else ", chosen in advance"),
+            seed=study.settings.seed,
+            rois=cohort.roi_counts(),
+            patients=cohort.patient_counts(),
+        ),
+    )
+    return Model(card, network)
+
+
+def _range(study: Study, column: int) -> FeatureRange:
+    values, labels = study.data.features[:, column], study.data.labels
+    quantiles = [
+        tuple(np.percentile(values[labels == label], [5, 25, 50, 75, 95]).tolist()) for label in np.unique(labels)
+    ]
+    return FeatureRange(study.cohort.feature_names[column], float(values.min()), float(values.max()), quantiles)
+
+
+def _evidence(study: Study, nested: bool, progress: Progress) -> list[Evidence]:
+    """One entry for each distinct number of pooled ROIs."""
+    labels, patients = study.data.labels, study.data.patients
+    own = study.validated[study.best() if nested else study.primary]
+    by_count: dict[int, Evidence] = {}
+    # Opinions pool by the mean, which says nothing about a patient with several classes.
+    for size in (ONE_ROI,) if has_mixed_patients(labels, patients) else pool_sizes(labels, patients):
+        progress.check()
+        cases = own.cases(size)
+        honest: Cases = study.validated[NESTED_CHOICE].cases(size) if nested else cases
+        rois = float(cases.sizes.mean())
+        if size == ONE_ROI or round(rois) > 1:
+            by_count[round(rois)] = Evidence(
+                rois=rois,
+                patients=len(np.unique(patients)),
+                calibration=fit_calibration(cases),
+                metrics={name: e for name, e in estimate_metrics(honest).items() if np.isfinite(e.value + e.low)},
+                # The curve must be on this classifier's own scores, for a case to be placed on it.
+                curves=[roc_curve(cases, label) for label in range(cases.class_count)],
+            )
+    return list(by_count.values())
+
+
+def _weaknesses(study: Study) -> list[str]:
+    """What the study itself can tell. Nothing here quotes a patient id or a cell of the table."""
+    cohort, weaknesses = study.cohort, []
+    if (fewest := min(cohort.patient_counts())) < FEW_PATIENTS:
+        weaknesses.append(f"Its smallest class has only {fewest} patients.")
+    weaknesses += [check.finding for check in study.checks if check.alarm]
+    if not study.checks:
+        weaknesses.append("Its study was not audited for confounds.")
+    if cohort.inputs.picture_shape and not cohort.inputs.pixel_mm:
+        weaknesses.append("It learnt from pictures of unknown scale; a CT is windowed and resized to look like them.")
+    if study.external is None:
+        weaknesses.append("It has not been tested outside the cohort that it learnt from.")
+    return weaknesses

@@ -1,0 +1,170 @@
+"""A table's rows as feature vectors: computed from its images, or read from its own columns."""
+
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from viewer.errors import InputError
+from viewer.imaging.rect import Rect
+from viewer.imaging.roi_table import COLUMNS, Roi, Source, map_rois, read_roi_table
+from viewer.imaging.sheet import Row, Sheet, parse_number
+from viewer.opinion.card import InputSpec
+from viewer.opinion.inputs import model_inputs
+from viewer.progress import Progress
+from viewer.texture.catalogue import FEATURE_NAMES, Recipe
+
+Values = NDArray[np.float64]
+
+# Classifiers work in single precision.
+MAX_MAGNITUDE = 1e30
+# Bookkeeping. A row number in a table sorted by class would be a perfect feature.
+_NOT_A_FEATURE = re.compile(r"(?i)(.*[ _])?(id|index|row|fold|number|no\.?)|unnamed.*|diagnostics_.*")
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """One row. What comes from its image is empty where the table has only numbers."""
+
+    row: Row
+    patient: str
+    # (windows, features) by recipe, or why there are none.
+    features: Mapping[Recipe, Values | str]
+    source: Source | None = None
+    rect: Rect | None = None
+    digest: str = ""
+    has_hu: bool = False
+    image_shape: tuple[int, int] | None = None
+    # Sizes, attenuation and acquisition, as if they were columns of the table.
+    measured: Mapping[str, str] = field(default_factory=dict)
+
+    def cell(self, column: str) -> str:
+        return self.row.cells.get(column) or self.measured.get(column, "")
+
+
+@dataclass(frozen=True, eq=False)
+class Measurement:
+    sheet: Sheet
+    feature_names: tuple[str, ...]
+    # Whether the features were read from the table.
+    ready: bool
+    samples: list[Sample]
+
+    @property
+    def columns(self) -> list[str]:
+        """The table's columns and the measured ones."""
+        return list(dict.fromkeys([*self.sheet.columns, *(c for s in self.samples for c in s.measured)]))
+
+    def column(self, name: str) -> str:
+        return replace(self.sheet, columns=self.columns).column(name)
+
+
+def read_study_table(path: Path, label: str = "label") -> Sheet:
+    markers = ("patient", label.lower(), FEATURE_NAMES[0])
+    return read_roi_table(path, (*FEATURE_NAMES, "recipe", "error", "warning"), markers)
+
+
+def ready_features(sheet: Sheet, patterns: Sequence[str] = (), reserved: Sequence[str] = ()) -> tuple[str, ...]:
+    """The columns to learn from, or nothing if the features are to be computed from the images."""
+    if patterns:
+        matches = [[c for c in sheet.columns if fnmatchcase(c.lower(), p.strip().lower())] for p in patterns]
+        if not all(matches):
+            raise InputError(f"{sheet.path.name} has no column like '{patterns[matches.index([])]}'.")
+        return tuple(c for c in sheet.columns if c not in reserved and any(c in found for found in matches))
+    if set(FEATURE_NAMES) <= set(sheet.columns):
+        return FEATURE_NAMES
+    if "image" in sheet.columns:
+        return ()
+    names = tuple(
+        column
+        for column in sheet.columns
+        if column not in (*COLUMNS, *reserved)
+        and not _NOT_A_FEATURE.fullmatch(column)
+        and is_numeric([row.cells[column] for row in sheet.rows[:1000]])
+    )
+    if not names:
+        raise InputError(f"{sheet.path.name} has neither an 'image' column nor columns of numbers.")
+    return names
+
+
+def numbers_in(cells: Sequence[str]) -> Values:
+    """NaN where a cell is not a number."""
+    values = np.full(len(cells), np.nan)
+    for index, cell in enumerate(cells):
+        with suppress(InputError):
+            values[index] = parse_number(cell, "")
+    return values
+
+
+def is_numeric(cells: Sequence[str]) -> bool:
+    return 2 * int(np.isfinite(numbers_in(cells)).sum()) > sum(map(bool, cells))
+
+
+def measure_table(
+    sheet: Sheet, specs: Sequence[InputSpec], ready: tuple[str, ...] = (), progress: Progress | None = None
+) -> Measurement:
+    """Features under each of `specs`, or the `ready` columns. Rows that fail keep their place."""
+    if not sheet.rows:
+        raise InputError(f"{sheet.path.name} has no rows below its header.")
+
+    def measure(roi: Roi) -> Sample:
+        features = {} if ready else {spec.recipe: _computed(roi, spec) for spec in specs}
+        image = roi.image
+        return Sample(
+            roi.row, roi.patient, features, roi.source, roi.rect, image.digest, image.has_hu, image.shape,
+            _measured(roi),
+        )  # fmt: skip
+
+    samples = []
+    for row, sample in zip(sheet.rows, map_rois(sheet, measure, progress), strict=True):
+        if isinstance(sample, InputError):
+            sample = Sample(row, row.cells.get("patient", ""), {spec.recipe: str(sample) for spec in specs})
+        if ready:
+            values = _read(row, ready)
+            sample = replace(sample, features={spec.recipe: values for spec in specs})
+        samples.append(sample)
+    return Measurement(sheet, ready or FEATURE_NAMES, bool(ready), samples)
+
+
+def _computed(roi: Roi, spec: InputSpec) -> Values | str:
+    try:
+        return model_inputs(roi.image, roi.rect, spec).features
+    except InputError as error:
+        return str(error)
+
+
+def _read(row: Row, names: tuple[str, ...]) -> Values | str:
+    if row.fault:
+        return row.fault
+    if undefined := [name for name in names if row.cells[name].lower() in ("", "nan", "na", "n/a")]:
+        return row.cells.get("error") or f"{undefined[0]} is undefined"
+    try:
+        values = np.array([[parse_number(row.cells[name], name) for name in names]])
+    except InputError as error:
+        return str(error)
+    largest = int(np.abs(values).argmax())
+    return values if abs(values[0, largest]) < MAX_MAGNITUDE else f"{names[largest]} is too large a number"
+
+
+def _measured(roi: Roi) -> dict[str, str]:
+    image = roi.image
+    size = roi.rect.size_mm(image.spacing_mm)
+    facts = {
+        "width_mm": size and size[0],
+        "height_mm": size and size[1],
+        "mean_hu": float(image.pixels[roi.rect.slices].mean()) if image.has_hu else None,
+        "scanner": image.scanner,
+        "kernel": image.kernel,
+        "thickness_mm": image.thickness_mm,
+        "spacing_mm": image.spacing_mm and image.spacing_mm[1],
+    }
+    return {
+        name: f"{fact:.6g}" if isinstance(fact, float) else str(fact)
+        for name, fact in facts.items()
+        if fact not in (None, "")
+    }

@@ -1,0 +1,131 @@
+"""ROC curves, AUC, and how sure we can be of them."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import ndtr
+from scipy.stats import rankdata
+
+from viewer.learning.cases import Cases, Indices, Values
+from viewer.opinion.card import Estimate, RocCurve
+
+Flags = NDArray[np.bool_]
+
+Z_95 = 1.959963984540054
+RESAMPLES = 1000
+_RESAMPLES_AT_ONCE = 50
+_CURVE_POINTS = 400
+
+
+def roc_points(positive: Flags, scores: Values) -> tuple[Values, Values, Values]:
+    """(thresholds, false and true positive rates) of "score ≥ threshold", thresholds descending."""
+    values, tie = np.unique(-scores, return_inverse=True)
+    hits, misses = (np.cumsum(np.bincount(tie[side], minlength=len(values))) for side in (positive, ~positive))
+    return -values, misses / max(misses[-1], 1), hits / max(hits[-1], 1)
+
+
+def roc_curve(cases: Cases, label: int) -> RocCurve:
+    """Thinned for drawing and for a model's card."""
+    points = roc_points(cases.labels == label, cases.scores[:, label])
+    kept = np.unique(np.linspace(0, len(points[0]) - 1, _CURVE_POINTS).round().astype(int))
+    return RocCurve(*(axis[kept].round(6).tolist() for axis in points))
+
+
+def placements(positive: Flags, scores: Values) -> tuple[Values, Values]:
+    """DeLong's components: the share of the other class that each case outranks correctly."""
+    ranks = rankdata(scores)
+    of_positives = (ranks[positive] - rankdata(scores[positive])) / (~positive).sum()
+    of_negatives = 1 - (ranks[~positive] - rankdata(scores[~positive])) / positive.sum()
+    return of_positives, of_negatives
+
+
+def auc_of(labels: Indices, scores: Values) -> float:
+    """With more than two classes, the mean of each class against the rest. NaN if one is absent."""
+    if len(np.unique(labels)) < scores.shape[1]:
+        return np.nan
+    return float(np.mean([placements(labels == k, scores[:, k])[0].mean() for k in _ranked_classes(scores)]))
+
+
+def estimate_auc(cases: Cases) -> Estimate:
+    """DeLong's interval for independent cases of two classes; otherwise a bootstrap over patients."""
+    auc = auc_of(cases.labels, cases.scores)
+    if np.isnan(auc):
+        return Estimate(np.nan, np.nan, np.nan)
+    if uses_delong(cases):
+        margin = Z_95 * _delong_error(*placements(cases.labels == 0, cases.scores[:, 0]))
+        return Estimate(auc, max(auc - margin, 0.0), min(auc + margin, 1.0))
+    return percentile_estimate(auc, _resampled_aucs(cases))
+
+
+def compare_aucs(first: Cases, second: Cases) -> tuple[Estimate, float]:
+    """The difference in AUC on the same cases, and its two-sided p-value."""
+    difference = auc_of(first.labels, first.scores) - auc_of(second.labels, second.scores)
+    if uses_delong(first):
+        a, b = (placements(cases.labels == 0, cases.scores[:, 0]) for cases in (first, second))
+        error = _delong_error(a[0] - b[0], a[1] - b[1])
+    else:
+        error = float(np.nanstd(_resampled_aucs(first) - _resampled_aucs(second), ddof=1))
+    p_value = float(2 * ndtr(-abs(difference) / error)) if error else float(difference == 0)
+    return Estimate(difference, difference - Z_95 * error, difference + Z_95 * error), p_value
+
+
+def roc_band(cases: Cases, label: int) -> tuple[Values, Values, Values]:
+    """(false positive rates, low, high): the pointwise 95% band, by a bootstrap over patients."""
+    grid = np.linspace(0, 1, 101)
+    curves = [
+        np.interp(grid, np.r_[0, miss.cumsum() / miss.sum()], np.r_[0, hit.cumsum() / hit.sum()])
+        for hits, misses in _resampled_counts(cases, label)
+        for hit, miss in zip(hits, misses, strict=True)
+        if hit.any() and miss.any()
+    ]
+    low, high = np.percentile(curves or [grid], [2.5, 97.5], axis=0)
+    return grid, low, high
+
+
+def uses_delong(cases: Cases) -> bool:
+    return cases.class_count == 2 and cases.independent and np.bincount(cases.labels, minlength=2).min() > 1
+
+
+def patient_resamples(patients: Indices) -> Iterator[Values]:
+    """Batches of (resamples, cases) weights. The same patients always get the same resamples."""
+    names, member = np.unique(patients, return_inverse=True)
+    random = np.random.default_rng(0)
+    for _ in range(RESAMPLES // _RESAMPLES_AT_ONCE):
+        drawn = random.integers(len(names), size=(_RESAMPLES_AT_ONCE, len(names)))
+        yield np.array([np.bincount(draw, minlength=len(names)) for draw in drawn], np.float64)[:, member]
+
+
+def percentile_estimate(value: float, resampled: Values) -> Estimate:
+    resampled = resampled[np.isfinite(resampled)]
+    low, high = np.percentile(resampled, [2.5, 97.5]).tolist() if resampled.size else (np.nan, np.nan)
+    return Estimate(value, min(value, low), max(value, high))
+
+
+def _ranked_classes(scores: Values) -> range:
+    return range(1 if scores.shape[1] == 2 else scores.shape[1])
+
+
+def _delong_error(of_positives: Values, of_negatives: Values) -> float:
+    return float(np.sqrt(sum(side.var(ddof=1) / len(side) for side in (of_positives, of_negatives))))
+
+
+def _resampled_counts(cases: Cases, label: int) -> Iterator[tuple[Values, Values]]:
+    """Batches of the weights of positives and of negatives at each score, descending."""
+    order = np.argsort(-cases.scores[:, label], kind="stable")
+    ties = np.flatnonzero(np.diff(cases.scores[order, label], prepend=np.inf))
+    positive = cases.labels[order] == label
+    for weights in patient_resamples(cases.patients[order]):
+        yield np.add.reduceat(weights * positive, ties, axis=1), np.add.reduceat(weights * ~positive, ties, axis=1)
+
+
+def _resampled_aucs(cases: Cases) -> Values:
+    def of_class(label: int) -> Values:
+        batches = [
+            (misses * (hits.cumsum(axis=1) - hits / 2)).sum(axis=1) / (hits.sum(axis=1) * misses.sum(axis=1))
+            for hits, misses in _resampled_counts(cases, label)
+        ]
+        return np.concatenate(batches)
+
+    with np.errstate(invalid="ignore"):
+        return np.asarray(np.mean([of_class(label) for label in _ranked_classes(cases.scores)], axis=0))

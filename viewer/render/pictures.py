@@ -1,0 +1,55 @@
+"""Arrays as Qt images."""
+
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+from PySide6.QtGui import QImage
+
+from viewer.imaging.image import Image
+from viewer.imaging.windowing import Window
+from viewer.render import theme
+
+_BAR_ROWS = 64
+_HEAT = np.array([(12, 14, 18), (48, 44, 110), (150, 52, 122), (240, 120, 70), (252, 240, 170)])
+
+
+def slice_picture(image: Image, window: Window, inverted: bool = False) -> QImage:
+    grey = window.apply(image.pixels)
+    if inverted:
+        grey = 255 - grey
+    if image.padding is not None:
+        grey[image.padding] = 0
+    return grey_picture(grey)
+
+
+def grey_picture(grey: NDArray[np.uint8]) -> QImage:
+    grey = np.ascontiguousarray(grey)
+    view = QImage(grey.data, grey.shape[1], grey.shape[0], grey.shape[1], QImage.Format.Format_Grayscale8)
+    # Qt scales 32-bit images several times faster; the conversion also gives Qt its own copy.
+    return view.convertToFormat(QImage.Format.Format_RGB32)
+
+
+def heat_picture(counts: NDArray[np.intp]) -> QImage:
+    """Counts on a logarithmic colour scale, with row 0 at the bottom."""
+    strength = np.log1p(counts[::-1], dtype=np.float32)
+    return _colour_picture(_heat_colours()[(strength * (255 / max(float(strength.max()), 1e-9))).astype(np.uint8)])
+
+
+def bar_picture(counts: NDArray[np.intp], colour: str) -> QImage:
+    heights = np.ceil(counts * (0.94 * _BAR_ROWS / max(counts.max(), 1)))
+    filled = np.arange(_BAR_ROWS, 0, -1)[:, None] <= heights
+    return _colour_picture(np.where(filled, np.uint32(theme.colour(colour).rgb()), _heat_colours()[0]))
+
+
+def _colour_picture(rgb: NDArray[np.uint32]) -> QImage:
+    rgb = np.ascontiguousarray(rgb)
+    return QImage(rgb.data, rgb.shape[1], rgb.shape[0], 4 * rgb.shape[1], QImage.Format.Format_RGB32).copy()
+
+
+@cache
+def _heat_colours() -> NDArray[np.uint32]:
+    red, green, blue = (
+        np.interp(np.arange(256), np.linspace(0, 255, len(_HEAT)), channel).astype(np.uint32) for channel in _HEAT.T
+    )
+    return np.asarray(0xFF000000 | red << 16 | green << 8 | blue, np.uint32)

@@ -1,0 +1,17 @@
+"""The ROC curve, as both the opinion panel and a study draw it."""
+
+from viewer.opinion.card import Estimate, RocCurve
+from viewer.render.plot import Plot
+
+
+def start_roc(plot: Plot) -> None:
+    plot.start("1 − specificity", "Sensitivity")
+    plot.unit_square()
+
+
+def add_roc(plot: Plot, curve: RocCurve, colour: str, name: str = "", dashed: bool = False) -> None:
+    plot.line([0, *curve.false_positive_rates], [0, *curve.true_positive_rates], colour, name, dashed=dashed)
+
+
+def auc_caption(name: str, auc: Estimate) -> str:
+    return f"{name}  {auc.value:.2f} ({auc.low:.2f}–{auc.high:.2f})"

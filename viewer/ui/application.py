@@ -1,0 +1,97 @@
+"""Starting Qt and the window."""
+
+import gc
+import os
+import signal
+import sys
+from pathlib import Path
+from string import Template
+from types import TracebackType
+
+from PySide6.QtCore import QMessageLogContext, QTimer, QtMsgType, qInstallMessageHandler
+from PySide6.QtGui import QIcon, QPalette
+from PySide6.QtWidgets import QApplication
+
+from viewer import folders
+from viewer.errors import InputError
+from viewer.render import theme
+from viewer.ui.main_window import MainWindow
+
+_COLLECT_MS = 500
+
+
+def style_application(application: QApplication) -> None:
+    application.setApplicationName("Groundglass")
+    application.setWindowIcon(QIcon(str(folders.resources() / "icons" / "groundglass.svg")))
+    application.setStyle("Fusion")
+    font = application.font()
+    if sys.platform.startswith("linux"):
+        # Narrower than DejaVu, the usual default, where they are installed.
+        font.setFamilies(["Inter", "Noto Sans", "Ubuntu", "Liberation Sans", font.family()])
+    font.setPixelSize(13)
+    application.setFont(font)
+    palette = QPalette(theme.colour(theme.RAISED), theme.colour(theme.BACKGROUND))
+    role = QPalette.ColorRole
+    for roles, colour in (
+        ((role.WindowText, role.Text, role.ButtonText, role.ToolTipText, role.HighlightedText), theme.TEXT),
+        ((role.Base, role.AlternateBase), theme.BACKGROUND),
+        ((role.PlaceholderText,), theme.MUTED),
+        ((role.Highlight, role.Accent), "#1f6f80"),
+        ((role.Link,), theme.ACCENT),
+    ):
+        for each in roles:
+            palette.setColor(each, theme.colour(colour))
+    application.setPalette(palette)
+    application.setStyleSheet(Template((folders.resources() / "theme.qss").read_text("utf-8")).substitute(vars(theme)))
+
+
+def collect_garbage_on_this_thread(application: QApplication) -> None:
+    """Left to itself, Python may collect a Qt object on a worker thread, which crashes."""
+
+    def collect() -> None:
+        young, middle, old = gc.get_count()
+        if young > gc.get_threshold()[0]:
+            gc.collect(2 if old > 50 else 1 if middle > 10 else 0)
+
+    gc.disable()
+    timer = QTimer(application, interval=_COLLECT_MS)
+    timer.timeout.connect(collect)
+    timer.start()
+
+
+def run_window(paths: list[Path], demo: bool = False) -> int:
+    qInstallMessageHandler(_report_qt_message)
+    application = QApplication(sys.argv[:1])
+    qInstallMessageHandler(None)
+    style_application(application)
+    collect_garbage_on_this_thread(application)
+    # Workers hand the interpreter back sooner, so that painting stays smooth beside them.
+    sys.setswitchinterval(0.0005)
+    window = MainWindow()
+
+    def report(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
+        if not isinstance(error, InputError):
+            sys.__excepthook__(kind, error, trace)
+        unexpected = f"Something unexpected went wrong ({kind.__name__}). Your findings are saved."
+        window.notices.post_error(str(error) if isinstance(error, InputError) else unexpected)
+
+    sys.excepthook = report
+    signal.signal(signal.SIGINT, lambda *_: window.close())
+    if demo:
+        window.read.opener.open_demo()
+    elif paths:
+        window.open_paths(paths)
+    else:
+        QTimer.singleShot(100, window.read.analyst.start)
+    window.show()
+    return application.exec()
+
+
+def _report_qt_message(kind: QtMsgType, context: QMessageLogContext, message: str) -> None:
+    """Ends with Qt's reason instead of an abort, as when the display cannot be reached."""
+    if kind == QtMsgType.QtFatalMsg:
+        print("The window could not start: check that the display can be reached.", file=sys.stderr, flush=True)
+        os._exit(1)
+    # Qt blames this library for every failure to start; it has been checked already.
+    if "xcb-cursor0" not in message:
+        print(message, file=sys.stderr)

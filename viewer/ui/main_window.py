@@ -1,0 +1,132 @@
+"""The window: menus, messages and progress around the workspaces."""
+
+from pathlib import Path
+
+from PySide6.QtCore import QByteArray, QSize, Qt
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
+from PySide6.QtWidgets import QDialog, QMainWindow, QProgressBar, QStackedWidget, QTextBrowser
+
+from viewer import DISCLAIMER, __version__
+from viewer.errors import InputError
+from viewer.findings.store import Store, open_store
+from viewer.opinion.model import SUFFIX
+from viewer.progress import Progress
+from viewer.ui.actions import add_action, key_sheet
+from viewer.ui.notice_bar import NoticeBar
+from viewer.ui.preferences import load_preferences
+from viewer.ui.read.commands import ReadCommands
+from viewer.ui.read.workspace import ReadWorkspace
+from viewer.ui.tasks import Tasks
+from viewer.ui.widgets import button, column, framed, label, row
+
+_REMARK_MS = 8000
+
+
+class MainWindow(QMainWindow):
+    def __init__(self) -> None:
+        super().__init__()
+        self.setWindowTitle("Groundglass")
+        self.setAcceptDrops(True)
+        self.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)
+        self.preferences = load_preferences()
+        self.tasks, self.notices = Tasks(self), NoticeBar()
+        # Unlike a notice, this cannot be dismissed.
+        self.unsaved = label(role="warning", wrap=True)
+        self.unsaved.setMargin(6)
+        self.unsaved.hide()
+        self.store = self._open_store()
+        self.read = ReadWorkspace(self.store, self.tasks, self.notices, self.preferences)
+        self.workspaces = QStackedWidget()
+        self.workspaces.addWidget(self.read)
+        self.setCentralWidget(framed(column(self.unsaved, self.notices, (self.workspaces, 1), spacing=0)))
+        self._add_commands()
+        self._add_status_bar()
+        self.tasks.failed.connect(self.notices.post_error)
+        self.read.said.connect(self.say)
+        if not self.restoreGeometry(QByteArray(self.preferences.geometry)):
+            self.resize(self.screen().availableSize())
+            self.setWindowState(Qt.WindowState.WindowMaximized)
+
+    def open_paths(self, paths: list[Path]) -> None:
+        """Scans are opened, tables imported and models used."""
+        tables = [path for path in paths if path.suffix.lower() == ".csv" and path.is_file()]
+        models = [path for path in paths if path.suffix.lower() == SUFFIX]
+        scans = [path for path in paths if path not in tables and path not in models]
+        if scans:
+            self.read.opener.open(scans)
+        for table in tables:
+            self.read.import_table(table)
+        for model in models[-1:]:
+            self.read.analyst.use_model(str(model.absolute()))
+
+    def say(self, remark: str) -> None:
+        self.statusBar().showMessage(remark, _REMARK_MS)
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if any(url.isLocalFile() for url in event.mimeData().urls()):
+            event.setDropAction(Qt.DropAction.CopyAction)
+            event.accept()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        self.open_paths([Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()])
+        # Never a move: the source would delete the scan.
+        event.setDropAction(Qt.DropAction.CopyAction)
+        event.accept()
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        self.preferences.geometry = bytes(self.saveGeometry().data())
+        self.read.opener.remember_place()
+        self.preferences.save()
+        self.hide()
+        self.tasks.shut_down()
+        self.store.close()
+        event.accept()
+
+    def _open_store(self) -> Store:
+        try:
+            return open_store()
+        except InputError as error:
+            self.unsaved.setText(f"Findings are NOT being saved: export them before you close. {error}")
+            self.unsaved.show()
+            return Store(None)
+
+    def _add_commands(self) -> None:
+        self.menus = {name: self.menuBar().addMenu(f"&{name}") for name in ("File", "Edit", "View", "Tools", "Help")}
+        self.toolbar = self.addToolBar("Tools")
+        self.toolbar.setMovable(False)
+        self.toolbar.setIconSize(QSize(18, 18))
+        self.toolbar.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        self.commands = ReadCommands(self.read, self.preferences, self.menus, self.toolbar)
+        self.menus["File"].addSeparator()
+        add_action(self.menus["File"], "Quit", self.close, "Ctrl+Q")
+        add_action(self.menus["Help"], "Mouse and keys", self._show_keys, "F1")
+        self.menus["Help"].addAction(f"Groundglass {__version__}").setEnabled(False)
+
+    def _add_status_bar(self) -> None:
+        self._stage, self._bar = label(role="small"), QProgressBar(textVisible=False)
+        self._bar.setFixedWidth(180)
+        self.cancel = button("Cancel", self.tasks.cancel_visible, "small")
+        self.cancel.setStyleSheet("padding: 0 7px; font-size: 11px")
+        self.progress = framed(row(self._stage, self._bar, self.cancel))
+        self.statusBar().setSizeGripEnabled(False)
+        self.statusBar().setFixedHeight(23)
+        self.statusBar().addPermanentWidget(self.progress)
+        self.statusBar().addPermanentWidget(label(f"   {DISCLAIMER} ", "small"))
+        self.progress.hide()
+        self.tasks.progressed.connect(self._show_progress)
+
+    def _show_progress(self, progress: Progress | None) -> None:
+        self.progress.setVisible(progress is not None)
+        if progress:
+            self._stage.setText(f"{progress.stage}: {progress.done} of {progress.total}" if progress.total else progress.stage)
+            self._bar.setMaximum(progress.total)
+            self._bar.setValue(progress.done)
+
+    def _show_keys(self) -> None:
+        dialog, sheet = QDialog(self), QTextBrowser()
+        dialog.setWindowTitle("Mouse and keys")
+        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        sheet.setHtml(key_sheet(self.menus))
+        dialog.setLayout(column(sheet, row(None, button("Close", dialog.accept)), margin=10))
+        dialog.resize(560, 620)
+        dialog.show()

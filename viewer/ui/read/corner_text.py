@@ -1,0 +1,84 @@
+"""The words around an image."""
+
+from viewer.imaging.dicom_frames import Frame
+from viewer.imaging.dicom_tags import Tags
+from viewer.imaging.geometry import position_text
+from viewer.imaging.image import Image
+from viewer.imaging.series import Series
+from viewer.imaging.windowing import Window
+
+_AGE_UNITS = {"Y": "y", "M": "months", "W": "weeks", "D": "days"}
+
+
+def patient_text(tags: Tags) -> str:
+    return _name(tags) or tags.patient_id
+
+
+def date_text(date: str) -> str:
+    return f"{date[:4]}-{date[4:6]}-{date[6:]}" if len(date) == 8 and date.isdigit() else date
+
+
+def patient_lines(tags: Tags) -> list[str]:
+    age = tags.patient_age
+    if age[:-1].isdecimal() and age[-1] in _AGE_UNITS:
+        age = f"{int(age[:-1])} {_AGE_UNITS[age[-1]]}"
+    identifier = f"ID {tags.patient_id}" if tags.patient_id else ""
+    return _present(_name(tags), identifier, ", ".join(_present(tags.patient_sex, age)), date_text(tags.study_date))
+
+
+def acquisition_lines(tags: Tags) -> list[str]:
+    return _present(
+        tags.description,
+        f"Kernel {tags.kernel}" if tags.kernel else "",
+        f"{tags.thickness_mm:g} mm thick" if tags.thickness_mm else "",
+        f"Contrast: {tags.contrast}" if tags.contrast else "",
+    )
+
+
+def place_lines(frame: Frame) -> list[str]:
+    orientation = frame.tags.orientation
+    return _present(position_text(orientation, frame.position) if orientation and frame.position else "", frame.citation)
+
+
+def window_text(window: Window) -> str:
+    return f"W {window.width:.5g}  L {window.level:.5g}".replace("-", "−")
+
+
+def probe_text(image: Image, column: int, row: int) -> str:
+    if not (0 <= row < image.shape[0] and 0 <= column < image.shape[1]):
+        return ""
+    value = image.pixels[row, column].item()
+    if image.padding is not None and image.padding[row, column]:
+        reading = "Outside the field"
+    else:
+        reading = f"{round(value)} HU" if image.has_hu else f"Value {value:.5g}"
+    return f"{reading}  x {column}, y {row}".replace("-", "−")
+
+
+def warning_lines(frame: Frame, series: Series | None, index: int) -> list[str]:
+    tags = frame.tags
+    lines = _present(
+        "SYNTHETIC PHANTOM · NOT A PATIENT" if tags.synthetic else "",
+        f"{tags.modality} · not CT" if tags.modality != "CT" else "",
+        "Lossy compression" if tags.lossy else "",
+    )
+    if series is None:
+        return lines
+    stack = series.stack
+    for before, other in ((index - 1, index - 1), (index, index + 1)):
+        if before in stack.gaps_mm:
+            lines.append(f"Gap of {stack.gaps_mm[before]:.1f} mm to {stack.frames[other].citation}")
+    if missing := len(series) - int(series.loaded.sum()):
+        lines.append(f"Incomplete: {missing} of {len(series)} images not loaded")
+    return lines
+
+
+def _name(tags: Tags) -> str:
+    """Family name first, in the first script that the name is given in."""
+    written = next(filter(None, tags.patient_name.split("=")), "")
+    family, *others = written.split("^")
+    return ", ".join(_present(family, " ".join(_present(*others))))
+
+
+def _present(*parts: str) -> list[str]:
+    return [part for part in parts if part]

@@ -1,0 +1,161 @@
+"""The 34 features, each placed on the classes' distributions.
+
+Painted by hand over a cached backdrop: an item view takes most of a frame to refresh 34 rows.
+"""
+
+import html
+import math
+from collections.abc import Sequence
+
+from PySide6.QtCore import QEvent, QLineF, QRectF, Qt
+from PySide6.QtGui import QHelpEvent, QPainter, QPaintEvent, QPen, QPixmap
+from PySide6.QtWidgets import QToolTip, QWidget
+
+from viewer.opinion.card import Card, FeatureRange
+from viewer.render import theme
+from viewer.texture.catalogue import FAMILIES, FEATURES
+from viewer.ui.widgets import blank_pixmap, is_stale
+
+_MIN_ROW, _MAX_ROW = 13, 23
+_VALUE_WIDTH, _GAP = 54, 8
+# Each line is a family's name, or a feature's index.
+_LINES: list[str | int] = [
+    line
+    for family in FAMILIES
+    for line in (family, *(k for k, feature in enumerate(FEATURES) if feature.family == family))
+]
+_LINE_OF = [_LINES.index(k) for k in range(len(FEATURES))]
+
+
+def value_text(value: float) -> str:
+    if math.isnan(value):
+        return "undefined"
+    size = abs(value)
+    text = f"{value:.0f}" if size >= 1000 else f"{value:#.4g}" if size >= 0.1 else f"{value:.5f}"
+    return (f"{value:.1e}" if 0 < size < 1e-4 else text).replace("-", "−")
+
+
+class FeatureTable(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.texts: list[str] = []
+        self._card: Card | None = None
+        self._seen_by_model: Sequence[float] = ()
+        self._spans: list[tuple[float, float]] = []
+        self._backdrop: QPixmap | None = None
+        self.setMinimumHeight(_MIN_ROW * len(_LINES))
+        self.setMaximumHeight(_MAX_ROW * len(_LINES))
+        self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
+        self.setAccessibleName("Texture features")
+
+    def show_card(self, card: Card | None) -> None:
+        self._card = card if card and card.inputs.function == "texture" else None
+        self._spans = [_span(feature) for feature in self._card.features] if self._card else []
+        self._backdrop = None
+        self.update()
+
+    def show_values(self, values: Sequence[float], seen_by_model: Sequence[float]) -> None:
+        """Either may be empty."""
+        if values or self.texts:
+            self.texts, self._seen_by_model = list(map(value_text, values)), seen_by_model
+            self.update(self._value_right() - _VALUE_WIDTH, 0, self.width(), self.height())
+
+    def row_top(self, feature: int) -> float:
+        return _LINE_OF[feature] * self._row_height()
+
+    def explanation(self, index: int) -> str:
+        feature = FEATURES[index]
+        parts = [
+            f"<b>{index + 1}. {html.escape(feature.title)}</b>",
+            html.escape(feature.meaning),
+            f"<span style='font-size: 15px'>{html.escape(feature.formula)}</span>",
+            f"<span style='color: {theme.MUTED}'>{html.escape(FAMILIES[feature.family].symbols)}<br>{feature.name}</span>",
+        ]
+        if card := self._card:
+            lines = [
+                f"{html.escape(card.title_of(label))}: middle half {value_text(q[1])} to {value_text(q[3])}"
+                for label, q in zip(card.classes, card.features[index].quantiles, strict=True)
+            ]
+            if self._seen_by_model:
+                lines.insert(0, f"This rectangle: {value_text(self._seen_by_model[index])}")
+            use = "which it uses" if feature.name in card.selected else "though it does not use this feature"
+            parts.append(f"As the model sees it ({card.inputs.recipe} recipe), {use}:<br>{'<br>'.join(lines)}")
+        return "".join(f"<p style='margin: 3px 0'>{part}</p>" for part in parts)
+
+    def event(self, event: QEvent) -> bool:
+        if isinstance(event, QHelpEvent) and event.type() == QEvent.Type.ToolTip:
+            line = _LINES[min(max(int(event.pos().y() / self._row_height()), 0), len(_LINES) - 1)]
+            text = self.explanation(line) if isinstance(line, int) else f"<qt>{html.escape(FAMILIES[line].symbols)}</qt>"
+            QToolTip.showText(event.globalPos(), text, self)
+            return True
+        return super().event(event)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        if self._backdrop is None or is_stale(self._backdrop, self):
+            self._backdrop = self._paint_backdrop()
+        height, right = self._row_height(), self._value_right()
+        with QPainter(self) as painter:
+            painter.drawPixmap(0, 0, self._backdrop)
+            painter.setFont(self._font)
+            painter.setPen(theme.colour(theme.TEXT))
+            metrics = painter.fontMetrics()
+            baseline = (height + metrics.ascent() - metrics.descent()) / 2
+            for line, text in zip(_LINE_OF, self.texts, strict=False):
+                painter.drawText(right - metrics.horizontalAdvance(text), round(line * height + baseline), text)
+            marks = []
+            for index, value in enumerate(self._seen_by_model if self._spans else ()):
+                x, top = round(self._strip_x(index, value)), _LINE_OF[index] * height
+                marks.append(QLineF(x, top + 2.5, x, top + height - 2.5))
+            painter.setPen(QPen(theme.colour("#ffffff"), 2))
+            painter.drawLines(marks)
+
+    def _row_height(self) -> float:
+        return self.height() / len(_LINES)
+
+    def _strip_width(self) -> int:
+        return min(max(self.width() - 228, 44), 150)
+
+    def _value_right(self) -> int:
+        return self.width() - self._strip_width() - _GAP
+
+    def _strip_x(self, index: int, value: float) -> float:
+        low, high = self._spans[index]
+        share = min(max((value - low) / (high - low), 0), 1) if high > low else 0.5
+        return self.width() - 1 - (1 - share) * (self._strip_width() - 2)
+
+    def _paint_backdrop(self) -> QPixmap:
+        pixmap, height = blank_pixmap(self, theme.PANEL), self._row_height()
+        self._font = theme.font(12 if height >= 17 and self.width() > 310 else 11)
+        with QPainter(pixmap) as painter:
+            for at, line in enumerate(_LINES):
+                box = QRectF(0, at * height, self.width(), height)
+                if isinstance(line, str):
+                    painter.fillRect(box, theme.colour(theme.RAISED))
+                    painter.setFont(theme.font(11, bold=True))
+                    painter.setPen(theme.colour(theme.TEXT))
+                    painter.drawText(box.adjusted(4, 0, 0, 0), Qt.AlignmentFlag.AlignVCenter, FAMILIES[line].title)
+                    continue
+                painter.setFont(self._font)
+                painter.setPen(theme.colour("#b4bdc8"))
+                room = self._value_right() - _VALUE_WIDTH - 2
+                title = painter.fontMetrics().elidedText(FEATURES[line].title, Qt.TextElideMode.ElideRight, room)
+                painter.drawText(box.adjusted(4, 0, 0, 0), Qt.AlignmentFlag.AlignVCenter, title)
+                if self._card:
+                    self._paint_distributions(painter, box, line, self._card)
+        return pixmap
+
+    def _paint_distributions(self, painter: QPainter, box: QRectF, index: int, card: Card) -> None:
+        """Per class, a line from the 5th to the 95th percentile and a bar over the middle half."""
+        feature = card.features[index]
+        lane = min(box.height() - 5, 10) / len(feature.quantiles)
+        for label, quantiles in enumerate(feature.quantiles):
+            low, first, _, third, high = (self._strip_x(index, value) for value in quantiles)
+            top = box.center().y() + lane * (label - len(feature.quantiles) / 2)
+            shade = theme.colour(theme.series_colour(label), 230 if feature.name in card.selected else 95)
+            painter.fillRect(QRectF(low, top + lane / 2 - 1, high - low, 1), shade)
+            painter.fillRect(QRectF(first, top, max(third - first, 1), max(lane - 1, 1)), shade)
+
+
+def _span(feature: FeatureRange) -> tuple[float, float]:
+    low, high = min(q[0] for q in feature.quantiles), max(q[-1] for q in feature.quantiles)
+    return low - 0.15 * (high - low), high + 0.15 * (high - low)

@@ -1,0 +1,143 @@
+"""Opening paths in the background: the first image at once, the rest behind it."""
+
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from PySide6.QtCore import QObject, Signal
+
+from viewer.errors import InputError
+from viewer.imaging.dicom_frames import Frame
+from viewer.imaging.dicom_pixels import image_of, read_image
+from viewer.imaging.image import Image
+from viewer.imaging.scan import Scan, scan_paths
+from viewer.imaging.series import Series
+from viewer.imaging.stack import Stack
+from viewer.progress import Progress
+from viewer.ui.notice_bar import Notice, NoticeBar
+from viewer.ui.preferences import Preferences
+from viewer.ui.read.corner_text import patient_text
+from viewer.ui.read.session import Session
+from viewer.ui.tasks import Task, Tasks
+from viewer.ui.widgets import counted
+
+# Picks the stack and slice to show from those found, or returns None for the usual choice.
+Aim = Callable[[Scan], tuple[Stack, int] | None]
+
+
+class Opener(QObject):
+    scanned = Signal()
+    # A (frame, image) to show while a long scan runs; None when the scan is over.
+    previewed = Signal(object)
+    # Loading has ended, whole or not.
+    settled = Signal()
+
+    def __init__(
+        self, session: Session, tasks: Tasks, notices: NoticeBar, preferences: Preferences, parent: QObject
+    ) -> None:
+        super().__init__(parent)
+        self.scan = Scan([], [])
+        self.paths: list[Path] = []
+        self._session, self._tasks, self._notices, self._preferences = session, tasks, notices, preferences
+        self._scanning: Task | None = None
+        self._loading: Task | None = None
+
+    def open(self, paths: list[Path], aim: Aim | None = None) -> None:
+        """What is on screen stays until the new paths prove to hold images."""
+        paths = [path.absolute() for path in paths]
+        previews: list[tuple[Frame, Image]] = []
+
+        def preview(frame: Frame) -> None:
+            with suppress(InputError):
+                previews.append((frame, read_image(frame)))
+
+        def show_preview() -> None:
+            if previews and self._session.series is None:
+                self.previewed.emit(previews.pop())
+
+        def failed(message: str) -> None:
+            self._end_scan()
+            self._notices.post(Notice(message, severe=True, topic="open"))
+
+        if self._scanning:
+            self._scanning.abandon()
+        self._scanning = self._tasks.start(
+            lambda progress: scan_paths(paths, progress, preview),
+            lambda scan: self._take_scan(paths, scan, aim),
+            failed,
+            show_preview,
+            self._end_scan,
+        )
+
+    def open_demo(self) -> None:
+        from viewer.imaging.demo import demo_folder
+
+        self._tasks.start(demo_folder, lambda folder: self.open([folder]))
+
+    def show_stack(self, stack: Stack, index: int | None = None) -> None:
+        try:
+            series = Series(stack)
+        except (InputError, MemoryError) as error:
+            self._notices.post_error(str(error))
+            return
+        self._notices.clear()
+        self._session.show_series(series, len(stack) // 2 if index is None else min(index, len(stack) - 1))
+        if faults := [item for item in self.scan.skipped if item.is_fault]:
+            text = f"Skipped {faults[0]}" + (f", and {counted(len(faults) - 1, 'more file')}." if faults[1:] else ".")
+            self._notices.post(Notice(text, [f"{item.path}: {item.reason}" for item in self.scan.skipped]))
+        for note in stack.notes:
+            self._notices.post(Notice(note))
+        self.remember_place()
+        self._load(series)
+
+    def remember_place(self) -> None:
+        if series := self._session.series:
+            stack = series.stack
+            title = " · ".join(filter(None, (patient_text(stack.tags), stack.title, counted(len(stack), "image"))))
+            self._preferences.remember(self.paths, title, stack.tags.series_uid, self._session.index)
+
+    def _end_scan(self) -> None:
+        self._scanning = None
+        self.previewed.emit(None)
+        if self._loading is None:
+            self.settled.emit()
+
+    def _take_scan(self, paths: list[Path], scan: Scan, aim: Aim | None) -> None:
+        self.remember_place()
+        self._scanning = None
+        self.paths, self.scan = paths, scan
+        self.scanned.emit()
+        self.show_stack(*((aim and aim(scan)) or self._last_seen(scan) or (scan.stacks[0], None)))
+        self.previewed.emit(None)
+
+    def _last_seen(self, scan: Scan) -> tuple[Stack, int] | None:
+        recent = self._preferences.find_recent(self.paths)
+        return next(((s, recent.index) for s in scan.stacks if recent and s.tags.series_uid == recent.series_uid), None)
+
+    def _load(self, series: Series) -> None:
+        arrived: deque[tuple[int, str]] = deque()
+        frames = series.stack.frames
+
+        def work(progress: Progress) -> None:
+            series.load(progress, lambda k: arrived.append((k, image_of(frames[k], series.volume[k]).digest)))
+
+        def take_arrived() -> None:
+            self._session.take_slices(dict(arrived.popleft() for _ in range(len(arrived))))
+
+        if self._loading:
+            self._loading.abandon()
+        self._loading = self._tasks.start(
+            work, lambda _: self._end_load(series), None, take_arrived, lambda: self._end_load(series)
+        )
+
+    def _end_load(self, series: Series) -> None:
+        self._loading = None
+        if failures := list(series.failures.values()):
+            text = f"Cannot show {counted(len(failures), 'image')}. {failures[0]}."
+            self._notices.post(Notice(text, failures[1:], severe=True, topic="failures"))
+        if series.waiting:
+            text = f"Loading was cancelled: {series.waiting} of {len(series)} images are missing."
+            self._notices.post(Notice(text, remedy=("Load the rest", lambda: self._load(series))))
+        self._session.slice_changed.emit()
+        self.settled.emit()

@@ -1,0 +1,101 @@
+"""Text, scale bar and rectangles painted over a slice."""
+
+from collections.abc import Sequence
+
+from PySide6.QtCore import QMarginsF, QPointF, QRectF, Qt
+from PySide6.QtGui import QFontMetricsF, QPainter, QPen
+
+from viewer.render import theme
+
+MARGIN = 8
+LINE = 16
+_HANDLE = 2.5
+_BAR_LENGTHS_MM = (1, 2, 5, 10, 20, 50, 100, 200)
+
+
+class Overlay:
+    def __init__(self) -> None:
+        self.font = theme.font(12)
+        self._bold = theme.font(13, bold=True)
+        self._metrics = QFontMetricsF(self.font)
+
+    def text(self, painter: QPainter, x: float, top: float, text: str, colour: str = theme.TEXT) -> None:
+        """On a dark plate, as the lung window turns the chest wall white."""
+        plate = QRectF(x - 3, top, painter.fontMetrics().horizontalAdvance(text) + 6, LINE)
+        painter.fillRect(plate, theme.colour("#000000", 150))
+        painter.setPen(theme.colour(colour))
+        painter.drawText(plate, Qt.AlignmentFlag.AlignCenter, text)
+
+    def corner(self, painter: QPainter, area: QRectF, lines: Sequence[str], right: bool, bottom: bool) -> None:
+        painter.setFont(self.font)
+        top = area.bottom() - MARGIN - LINE * len(lines) if bottom else MARGIN
+        for k, line in enumerate(lines):
+            line = self._metrics.elidedText(line, Qt.TextElideMode.ElideRight, area.width() / 2 - 30)
+            x = area.right() - MARGIN - self._metrics.horizontalAdvance(line) if right else MARGIN
+            self.text(painter, x, top + k * LINE, line)
+
+    def centred(self, painter: QPainter, middle: float, top: float, lines: Sequence[str], colour: str) -> None:
+        painter.setFont(self._bold)
+        for k, line in enumerate(lines):
+            self.text(painter, middle - painter.fontMetrics().horizontalAdvance(line) / 2, top + k * LINE, line, colour)
+
+    def letters(self, painter: QPainter, area: QRectF, letters: tuple[str, str, str, str]) -> None:
+        middle, side = area.center(), area.center().y() - LINE / 2
+        places = (14, side), (middle.x(), MARGIN), (area.right() - 14, side), (middle.x(), area.bottom() - 24)
+        for letter, (x, top) in zip(letters, places, strict=True):
+            self.centred(painter, x, top, [letter], theme.ACCENT)
+
+    def scale_bar(self, painter: QPainter, area: QRectF, pixels_per_mm: float) -> None:
+        fitting = [mm for mm in _BAR_LENGTHS_MM if mm * pixels_per_mm <= area.width() / 4]
+        if not fitting:
+            return
+        half, x, y = fitting[-1] * pixels_per_mm / 2, area.center().x(), area.bottom() - 32
+        ends = [QPointF(x - half, y - 5), QPointF(x - half, y), QPointF(x + half, y), QPointF(x + half, y - 5)]
+        for colour, width in (("#000000", 3), (theme.TEXT, 1)):
+            painter.setPen(QPen(theme.colour(colour), width))
+            painter.drawPolyline(ends)
+        painter.setFont(self.font)
+        caption = f"{fitting[-1]} mm"
+        self.text(painter, x - self._metrics.horizontalAdvance(caption) / 2, y - LINE - 3, caption)
+
+    def rectangle(self, painter: QPainter, box: QRectF, selected: bool) -> None:
+        colour = theme.SELECTED_ROI if selected else theme.OTHER_ROI
+        for shade, width in ((theme.colour("#000000", 140), 3), (theme.colour(colour), 1)):
+            painter.setPen(QPen(shade, width))
+            painter.drawRect(box)
+        if selected:
+            for corner in (box.topLeft(), box.topRight(), box.bottomLeft(), box.bottomRight()):
+                painter.fillRect(QRectF(corner, corner) + QMarginsF(*[_HANDLE] * 4), theme.colour(colour))
+
+    def model_region(self, painter: QPainter, box: QRectF) -> None:
+        painter.setPen(QPen(theme.colour(theme.ACCENT), 1, Qt.PenStyle.DashLine))
+        painter.drawRect(box)
+
+    def tag(self, painter: QPainter, box: QRectF, text: str, selected: bool) -> None:
+        painter.setFont(self.font)
+        self.text(painter, box.left() + 3, box.top() - LINE - 3, text, theme.SELECTED_ROI if selected else theme.OTHER_ROI)
+
+    def shortened(self, text: str) -> str:
+        return self._metrics.elidedText(text, Qt.TextElideMode.ElideRight, 130)
+
+    def callout_box(self, beside: QRectF, area: QRectF, lines: Sequence[str]) -> QRectF:
+        """Towards the nearer side of the screen where there is room, so the lungs stay in view."""
+        width = max(map(self._metrics.horizontalAdvance, lines)) + 12
+        height = LINE * len(lines) + 6
+        left, right = beside.left() - width - 10, beside.right() + 10
+        sides = (right, left) if beside.center().x() > area.center().x() else (left, right)
+        if 0 <= sides[0] <= area.right() - width:
+            x, y = sides[0], beside.top()
+        elif beside.bottom() + 10 + height <= area.bottom():
+            x, y = beside.left(), beside.bottom() + 10
+        else:
+            x, y = sides[1], beside.top()
+        x, y = min(max(x, 0), area.right() - width), min(max(y, 0), area.bottom() - height)
+        return QRectF(x, y, width, height)
+
+    def callout(self, painter: QPainter, box: QRectF, lines: Sequence[str]) -> None:
+        painter.fillRect(box, theme.colour("#000000", 185))
+        painter.setFont(self.font)
+        for k, line in enumerate(lines):
+            painter.setPen(theme.colour(theme.SELECTED_ROI if k < 2 else theme.TEXT))
+            painter.drawText(QPointF(box.left() + 6, box.top() + LINE * (k + 1) - 1), line)

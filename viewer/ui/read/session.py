@@ -1,0 +1,215 @@
+"""What the reader has open, is looking at and has marked. Widgets show this and call it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from PySide6.QtCore import QObject, Signal
+
+from viewer.errors import InputError
+from viewer.findings.document import Document
+from viewer.findings.finding import Change, Finding, Place
+from viewer.findings.store import Store
+from viewer.imaging.image import Image
+from viewer.imaging.rect import Rect
+from viewer.imaging.series import Series
+from viewer.imaging.windowing import PRESETS, Window, opening_window
+
+
+class Session(QObject):
+    series_changed = Signal()
+    slice_changed = Signal()
+    window_changed = Signal()
+    findings_changed = Signal()
+    selection_changed = Signal()
+    # The rectangle under study has changed: on every step of a drag too.
+    focus_changed = Signal()
+    failed = Signal(str)
+
+    def __init__(self, store: Store, parent: QObject) -> None:
+        super().__init__(parent)
+        self.store = store
+        self.series: Series | None = None
+        self.findings = Document(store)
+        self.index = 0
+        self.window = PRESETS["Lung"]
+        self.selected_id: str | None = None
+        # The selected finding's rectangle while it is dragged, or a new one while it is drawn.
+        self.draft: Rect | None = None
+        self.digests: dict[int, str] = {}
+        self._indices: dict[str, int] = {}
+        self._window_is_set = False
+
+    @property
+    def image(self) -> Image | None:
+        ready = self.series is not None and self.index in self.digests
+        return self.series.image(self.index) if self.series and ready else None
+
+    @property
+    def selected(self) -> Finding | None:
+        return self.findings.get(self.selected_id)
+
+    @property
+    def focus(self) -> tuple[Image, Rect, str] | None:
+        """The image, rectangle and kind that the panels describe: only ever what is on screen."""
+        image, selected = self.image, self.selected
+        if image is None:
+            return None
+        if self.draft:
+            return image, self.draft, selected.kind if selected else "opacity"
+        return (image, selected.rect, selected.kind) if selected in self.findings_here() and selected else None
+
+    def findings_here(self) -> list[Finding]:
+        return self.findings.on_image(self.digests.get(self.index, ""))
+
+    def index_of(self, finding: Finding) -> int:
+        return self._indices[finding.digest]
+
+    def places(self) -> dict[str, Place]:
+        frames = self.series.stack.frames if self.series else []
+        return {digest: Place.of(frames[index]) for digest, index in self._indices.items()}
+
+    def show_series(self, series: Series | None, index: int = 0) -> None:
+        self.series, self.index = series, index
+        self.findings = Document(self.store)
+        self.digests, self._indices = {}, {}
+        self.selected_id = self.draft = None
+        self._window_is_set = False
+        if series:
+            series.focus = index
+        for signal in (self.series_changed, self.findings_changed, self.selection_changed):
+            signal.emit()
+        self._arrive()
+
+    def take_slices(self, digests: dict[int, str]) -> None:
+        """Slices have loaded: show their saved findings."""
+        if not self.series or not digests:
+            return
+        self.digests |= digests
+        self._indices |= {digest: index for index, digest in digests.items()}
+        frames = self.series.stack.frames
+        try:
+            if self.findings.attach({digest: Place.of(frames[index]) for index, digest in digests.items()}):
+                self.findings_changed.emit()
+        except InputError as error:
+            self.failed.emit(str(error))
+        if self.index in digests:
+            self._arrive()
+
+    def go_to(self, index: int) -> None:
+        if not self.series or self.draft:
+            return
+        index = min(max(index, 0), len(self.series) - 1)
+        if index != self.index:
+            self.index = self.series.focus = index
+            self._arrive()
+
+    def step(self, down: int) -> None:
+        """Positive steps go towards the feet."""
+        if self.series:
+            self.go_to(self.index + (-down if self.series.stack.head_is_last else down))
+
+    def set_window(self, window: Window) -> None:
+        self.window, self._window_is_set = window, True
+        self.window_changed.emit()
+
+    def select(self, finding: Finding | None) -> None:
+        """Also jumps to its slice."""
+        self.selected_id = finding.id if finding else None
+        if finding:
+            self.go_to(self.index_of(finding))
+        self.selection_changed.emit()
+        self.focus_changed.emit()
+
+    def select_next(self, step: int) -> None:
+        listed = list(self.findings)
+        if listed and not self.draft:
+            at = listed.index(self.selected) + step if self.selected else min(step, 0)
+            self.select(listed[at % len(listed)])
+
+    def set_draft(self, rect: Rect | None) -> None:
+        if rect != self.draft:
+            self.draft = rect
+            self.focus_changed.emit()
+
+    def commit_draft(self) -> None:
+        rect, self.draft, selected = self.draft, None, self.selected
+        if rect and selected:
+            moved = rect[2:] == selected.rect[2:]
+            self._edit("move" if moved else "resize", replace(selected, rect=rect))
+        elif rect and self.series:
+            place = Place.of(self.series.stack.frames[self.index])
+            finding = Finding(self.digests[self.index], rect, place)
+            if self.commit("draw", [Change(None, finding)]):
+                self.select(finding)
+        self.focus_changed.emit()
+
+    def nudge(self, dx: int, dy: int, resize: bool) -> None:
+        if (focus := self.focus) and self.selected and not self.draft:
+            image, rect, _ = focus
+            if resize:
+                rect = rect._replace(width=max(rect.width + dx, 1), height=max(rect.height + dy, 1))
+            else:
+                rect = rect.moved(dx, dy)
+            if rect.fits(image.shape):
+                self._edit("resize" if resize else "nudge", replace(self.selected, rect=rect), merge=True)
+
+    def set_label(self, text: str) -> None:
+        if self.selected:
+            self._edit("label", replace(self.selected, label=text.strip()), merge=True)
+
+    def set_note(self, text: str) -> None:
+        if self.selected:
+            self._edit("note", replace(self.selected, note=text.strip()), merge=True)
+
+    def delete_selected(self) -> None:
+        if (finding := self.selected) and not self.draft:
+            # The reader sees what goes.
+            self.go_to(self.index_of(finding))
+            if self.commit("delete", [Change(finding, None)]):
+                self.select(None)
+
+    def undo(self) -> None:
+        self._replay(self.findings.undo)
+
+    def redo(self) -> None:
+        self._replay(self.findings.redo)
+
+    def commit(self, title: str, changes: Sequence[Change], merge: bool = False) -> bool:
+        """Returns whether it was saved. If not, nothing has changed and the reader is told."""
+        try:
+            self.findings.commit(title, changes, merge)
+        except InputError as error:
+            self.failed.emit(str(error))
+            self.selection_changed.emit()
+            return False
+        self.findings_changed.emit()
+        self.focus_changed.emit()
+        return True
+
+    def _edit(self, title: str, edited: Finding, merge: bool = False) -> None:
+        if edited != self.selected:
+            self.commit(title, [Change(self.selected, edited)], merge)
+
+    def _replay(self, replay: Callable[[], Sequence[Change]]) -> None:
+        if self.draft:
+            return
+        try:
+            changes = replay()
+        except InputError as error:
+            self.failed.emit(str(error))
+            return
+        self.findings_changed.emit()
+        touched = (changes[-1].after or changes[-1].before) if changes else None
+        if touched and touched.digest in self._indices:
+            self.go_to(self.index_of(touched))
+        self.select(self.findings.get(touched.id if touched else self.selected_id))
+
+    def _arrive(self) -> None:
+        if self.series and (image := self.image) and not self._window_is_set:
+            self.set_window(opening_window(image, self.series.stack.tags.body_part))
+        here = self.findings_here()
+        if here and self.selected not in here:
+            self.selected_id = here[0].id
+            self.selection_changed.emit()
+        self.slice_changed.emit()
+        self.focus_changed.emit()
