@@ -25,6 +25,11 @@ def resources() -> Path:
     return package / "_resources" if (package / "_resources").is_dir() else package.parent / "resources"
 
 
+def example_cohorts() -> dict[str, Path]:
+    """The shipped models' feature tables, by name."""
+    return {path.stem: path for path in sorted((resources() / "models").glob("*.csv"))}
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A temporary path that becomes `path` on success, so that a failed write spoils nothing."""

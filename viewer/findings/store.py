@@ -67,7 +67,15 @@ class Store:
                     words = after.kind, after.label, after.note
                     self._connection.execute(
                         f"INSERT OR REPLACE INTO findings ({_COLUMNS}) VALUES ({', '.join('?' * 14)})",
-                        (after.id, after.digest, *after.rect, os.fsencode(path), *place, *words, after.created),
+                        (
+                            after.id,
+                            after.digest,
+                            *after.rect,
+                            os.fsencode(path),
+                            *place,
+                            *words,
+                            after.created,
+                        ),
                     )
                 elif before:
                     self._connection.execute("DELETE FROM findings WHERE id = ?", (before.id,))
@@ -77,14 +85,25 @@ class Store:
         with blaming(f"Cannot read the findings store {self.path}", sqlite3.Error):
             rows = self._connection.execute(query, parameters).fetchall()
         return [
-            Finding(digest, Rect(x, y, w, h), Place(Path(os.fsdecode(path)), *place), kind, label, note, id_, created)
+            Finding(
+                digest,
+                Rect(x, y, w, h),
+                Place(Path(os.fsdecode(path)), *place),
+                kind,
+                label,
+                note,
+                id_,
+                created,
+            )
             for id_, digest, x, y, w, h, path, *place, kind, label, note, created in rows
         ]
 
     def _upgrade(self) -> None:
         execute = self._connection.execute
         if self._version() > SCHEMA_VERSION:
-            raise InputError(f"The findings store {self.path} is from a newer Groundglass, and is left untouched.")
+            raise InputError(
+                f"The findings store {self.path} is from a newer Groundglass, and is left untouched."
+            )
         execute("PRAGMA journal_mode = WAL")
         execute("PRAGMA synchronous = FULL")
         # A deleted note should not linger in the file.

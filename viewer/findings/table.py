@@ -28,6 +28,13 @@ def as_sheet(findings: Iterable[Finding], path: Path) -> Sheet:
     return Sheet(path, _COLUMNS, rows)
 
 
+def cohort_sheet(store: Store) -> Sheet:
+    """Every saved finding, as a table for a study."""
+    if not (findings := store.everything()):
+        raise InputError("There are no saved findings yet. Draw and label some rectangles in Read.")
+    return as_sheet(findings, Path("findings"))
+
+
 def export_findings(findings: Iterable[Finding], path: Path) -> None:
     sheet = as_sheet(findings, path)
     save_sheet(path, sheet.columns, (row.cells for row in sheet.rows))
@@ -42,7 +49,9 @@ def read_findings(
     """
     sheet = read_roi_table(path)
     uses = Counter(place.sop_uid for place in open_images.values())
-    by_uid = {place.sop_uid: place for place in open_images.values() if place.sop_uid and uses[place.sop_uid] == 1}
+    by_uid = {
+        place.sop_uid: place for place in open_images.values() if place.sop_uid and uses[place.sop_uid] == 1
+    }
 
     def relocate(row: Row, named: Source) -> Source:
         place = open_images.get(row.cells.get("pixel_digest", "").lower())
@@ -73,4 +82,11 @@ def _finding(roi: Roi) -> Finding:
         raise InputError(f"{roi.source.path.name} is not DICOM, and the window shows only DICOM")
     cells = roi.row.cells
     place = Place(roi.source.path.resolve(), roi.source.frame, roi.patient, roi.image.sop_uid)
-    return Finding(roi.image.digest, roi.rect, place, roi.kind or "opacity", cells.get("label", ""), cells.get("note", ""))
+    return Finding(
+        roi.image.digest,
+        roi.rect,
+        place,
+        roi.kind or "opacity",
+        cells.get("label", ""),
+        cells.get("note", ""),
+    )

@@ -158,7 +158,9 @@ def _frame(path: Path, number: int, count: int, pixel_offset: int, tags: Tags, o
     sop_uid, instance, acquisition, position = own
     xyz = as_numbers(position, 3)
     place = (xyz[0], xyz[1], xyz[2]) if xyz else None
-    return Frame(path, number, count, pixel_offset, tags, sop_uid, _whole(instance), _whole(acquisition), place)
+    return Frame(
+        path, number, count, pixel_offset, tags, sop_uid, _whole(instance), _whole(acquisition), place
+    )
 
 
 def _whole(text: str) -> int | None:

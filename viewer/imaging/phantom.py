@@ -11,7 +11,7 @@ from scipy import ndimage
 from viewer.imaging.image import Mask, Vector
 from viewer.imaging.rect import Rect
 
-Plane = NDArray[np.float32]
+Plane = NDArray[np.floating]
 
 FIELD_MM = 384.0
 HALF_LENGTH_MM = 120.0
@@ -74,7 +74,7 @@ class Phantom:
         hu += NOISE_HU * 2 * random.standard_normal(hu.shape, np.float32)
         hu = np.maximum(ndimage.gaussian_filter(hu, 0.6), -1024)
         hu[x**2 + y**2 > (FIELD_MM / 2) ** 2] = PADDING_HU
-        return np.rint(hu).astype(np.int16)
+        return np.asarray(np.rint(hu), np.int16)
 
     def _parenchyma(self, x: Plane, y: Plane, z: float, random: np.random.Generator) -> Plane:
         coarse = random.standard_normal((self.size // 4 + 1,) * 2, np.float32)
@@ -184,7 +184,15 @@ def _vessel_beads() -> NDArray[np.float64]:
                 grow(start + length * heading, heading + random.normal(0, 0.5, 3), radius * 0.7)
 
     for side in (-1, 1):
-        for forward, up in ((-0.8, 1), (0.5, 1.4), (-1, -0.1), (0.1, 0.2), (1, 0.1), (0.7, -1.3), (-0.2, -1.2)):
+        for forward, up in (
+            (-0.8, 1),
+            (0.5, 1.4),
+            (-1, -0.1),
+            (0.1, 0.2),
+            (1, 0.1),
+            (0.7, -1.3),
+            (-0.2, -1.2),
+        ):
             grow(np.array([side * 26.0, 4, 10]), np.array([side * 0.9, forward, up]), 3.6)
     points = np.array(beads)
     for lesion in LESIONS:

@@ -105,7 +105,9 @@ def map_rois(
         try:
             if row.fault:
                 raise InputError(row.fault)
-            named = tuple(row.cells.get(c, "") for c in ("image", "frame", "pixel_mm", "hu_black", "hu_white"))
+            named = tuple(
+                row.cells.get(c, "") for c in ("image", "frame", "pixel_mm", "hu_black", "hu_white")
+            )
             if named not in sources:
                 sources[named] = _source(folder, *named)
             by_source[relocate(row, sources[named]) if relocate else sources[named]].append(index)
@@ -148,7 +150,9 @@ def _source(folder: Path, image: str, frame: str, pixel_mm: str, hu_black: str, 
         hu_range = _unambiguous(hu_black, "hu_black"), _unambiguous(hu_white, "hu_white")
         if hu_range[0] == hu_range[1]:
             raise InputError("hu_black and hu_white are the same")
-    return Source(folder / image.replace("\\", "/"), _whole(frame, "frame") if frame else None, size, hu_range)
+    return Source(
+        folder / image.replace("\\", "/"), _whole(frame, "frame") if frame else None, size, hu_range
+    )
 
 
 def _roi(row: Row, source: Source, image: Image) -> Roi:

@@ -120,7 +120,9 @@ def cell_text(value: object) -> str:
     return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
 
 
-def write_sheet(stream: TextIO, columns: Sequence[str], rows: Iterable[Mapping[str, object]], delimiter: str = ",") -> None:
+def write_sheet(
+    stream: TextIO, columns: Sequence[str], rows: Iterable[Mapping[str, object]], delimiter: str = ","
+) -> None:
     writer = csv.writer(stream, delimiter=delimiter, lineterminator="\n")
     writer.writerow(map(cell_text, columns))
     writer.writerows([cell_text(row.get(column)) for column in columns] for row in rows)

@@ -43,7 +43,9 @@ class Stack:
     def head_is_last(self) -> bool:
         """Whether a higher index is nearer the head; readers scroll down towards the feet."""
         orientation = self.tags.orientation
-        return bool(self.plane == "axial" and self.offsets_mm and orientation and normal_of(orientation)[2] > 0)
+        return bool(
+            self.plane == "axial" and self.offsets_mm and orientation and normal_of(orientation)[2] > 0
+        )
 
     @cached_property
     def step_mm(self) -> float | None:
@@ -133,7 +135,8 @@ def _group_alike(frames: Iterable[Frame]) -> list[list[Frame]]:
 
 def _same_grid(a: Tags, b: Tags) -> bool:
     return a is b or (
-        _close(a.orientation, b.orientation, SAME_COSINE) and _close(a.spacing_mm, b.spacing_mm, SAME_SPACING_MM)
+        _close(a.orientation, b.orientation, SAME_COSINE)
+        and _close(a.spacing_mm, b.spacing_mm, SAME_SPACING_MM)
     )
 
 

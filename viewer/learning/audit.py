@@ -90,7 +90,9 @@ def check_published_protocol(cases: Cases) -> Check:
     return Check("Published protocol, shuffled labels", None, finding, auc)
 
 
-def check_clues(cohort: Cohort, data: Data, columns: Sequence[str], seed: int, model_auc: float) -> list[Check]:
+def check_clues(
+    cohort: Cohort, data: Data, columns: Sequence[str], seed: int, model_auc: float
+) -> list[Check]:
     """Size, acquisition and the named columns, each alone against the model's AUC."""
     known = cohort.measurement.columns
     sides = ("width_mm", "height_mm") if "width_mm" in known else ("width", "height")
@@ -101,7 +103,11 @@ def check_clues(cohort: Cohort, data: Data, columns: Sequence[str], seed: int, m
     counts = np.bincount(data.patients)[data.patients]
     clues = {"Rectangle size": areas, "Number of ROIs per patient": list(map(str, counts))}
     clues |= {title: cohort.cells(name) if name in known else [] for name, title in ACQUISITION.items()}
-    clues |= {name: cohort.cells(name) for name in map(cohort.measurement.column, columns)}
+    meanings = {
+        cohort.measurement.column(name): title for name, title in cohort.description.confounds.items()
+    }
+    for name in (*meanings, *map(cohort.measurement.column, columns)):
+        clues[f"{meanings[name]} ({name})" if name in meanings else name] = cohort.cells(name)
     folds = assign_folds(data.labels, data.groups, _CLUE_FOLDS, seed)
     return [_check_clue(title, cells, data, folds, model_auc) for title, cells in clues.items()]
 
@@ -115,12 +121,16 @@ def _check_clue(title: str, cells: list[str], data: Data, folds: Indices, model_
     scores = _scores_from_clue(cells, data.labels, folds)
     auc = estimate_auc(pool(data.labels, data.patients, scores, headline_size(data), mixed=False))
     if auc.low <= 0.5 or auc.value < NOTABLE_AUC:
-        return Check(name, False, f"{title} alone does not separate the classes: AUC {with_interval(auc)}.", auc)
-    consequence = f"The model reaches {model_auc:.2f}; part of that may come from this."
+        return Check(
+            name, False, f"{title} alone does not separate the classes: AUC {with_interval(auc)}.", auc
+        )
+    consequence = f"It may explain part of the model's {model_auc:.2f}."
     if auc.high >= model_auc:
         verb = "beats" if auc.value > model_auc else "rivals"
         consequence = f"That {verb} the model's {model_auc:.2f}: it may have learnt this and not the disease."
-    return Check(name, True, f"{title} alone separates the classes: AUC {with_interval(auc)}. {consequence}", auc)
+    return Check(
+        name, True, f"{title} alone separates the classes: AUC {with_interval(auc)}. {consequence}", auc
+    )
 
 
 def _scores_from_clue(cells: list[str], labels: Indices, folds: Indices) -> Values:

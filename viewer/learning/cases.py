@@ -61,7 +61,7 @@ def pool_sizes(labels: Indices, patients: Indices) -> tuple[int, ...]:
     if has_mixed_patients(labels, patients):
         return (ONE_ROI, WHOLE_PATIENT) if labels.max() == 1 else (ONE_ROI,)
     most = np.bincount(patients).max()
-    return tuple(size for size in POOL_SIZES if size < most or size == ONE_ROI)
+    return tuple(size for size in POOL_SIZES if size < most or size in (ONE_ROI, WHOLE_PATIENT))
 
 
 def pool(labels: Indices, patients: Indices, scores: Values, size: int, mixed: bool) -> Cases:

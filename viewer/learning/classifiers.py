@@ -1,6 +1,7 @@
 """The twelve classifiers. Their settings are fixed in advance, so nothing is tuned on the cohort."""
 
 import warnings
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -73,8 +74,10 @@ def _make(name: str, seed: int) -> Any:
         from xgboost import XGBClassifier
 
         return XGBClassifier(n_estimators=150, max_depth=4, learning_rate=0.1, n_jobs=1, random_state=seed)
-    return {
-        "bagged-trees": lambda: RandomForestClassifier(100, max_features=None, max_samples=0.7, random_state=seed),
+    makers: dict[str, Callable[[], Any]] = {
+        "bagged-trees": lambda: RandomForestClassifier(
+            100, max_features=None, max_samples=0.7, random_state=seed
+        ),
         "svm-rbf": lambda: Svm("rbf"),
         "svm-poly": lambda: Svm("poly"),
         "logistic": lambda: LogisticRegression(max_iter=1000),
@@ -86,8 +89,11 @@ def _make(name: str, seed: int) -> Any:
         "ada-forest": lambda: AdaBoostClassifier(
             RandomForestClassifier(10, max_depth=5), n_estimators=10, random_state=seed
         ),
-        "mlp": lambda: MLPClassifier((32,), learning_rate_init=0.01, alpha=0.01, max_iter=200, random_state=seed),
-    }[name]()
+        "mlp": lambda: MLPClassifier(
+            (32,), learning_rate_init=0.01, alpha=0.01, max_iter=200, random_state=seed
+        ),
+    }
+    return makers[name]()
 
 
 def fit_classifier(name: str, inputs: Inputs, labels: Indices, seed: int) -> Any:

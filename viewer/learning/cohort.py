@@ -114,7 +114,9 @@ def select_cohort(
     present = sorted({tidy_label(sample.cell(column)) for sample in measurement.samples} - {""})
     excluded = {tidy_label(label) for label in selection.exclude}
     if not like and (unknown := excluded - set(present)):
-        raise InputError(f"There is no class '{min(unknown)}' to exclude. The classes are: {_listed(present)}.")
+        raise InputError(
+            f"There is no class '{min(unknown)}' to exclude. The classes are: {_listed(present)}."
+        )
     left_out, failures, wanted = {}, {}, []
     for sample in measurement.samples:
         label = tidy_label(sample.cell(column))
@@ -130,7 +132,9 @@ def select_cohort(
         if isinstance(cause := sample.features[recipe or "paper"], str):
             failures[sample.row.number] = cause
         elif measurement.ready and recipe and sample.cell("recipe").lower() not in ("", recipe):
-            failures[sample.row.number] = f"its features are of the {sample.cell('recipe')} recipe, not {recipe}"
+            failures[sample.row.number] = (
+                f"its features are of the {sample.cell('recipe')} recipe, not {recipe}"
+            )
         else:
             samples.append(sample)
     if not samples:
@@ -175,7 +179,9 @@ def _ordered_classes(counts: Counter[str], positive: str | None, column: str) ->
     if len(classes) < 2:
         raise InputError(f"Column '{column}' has only one class, '{classes[0]}'. A study needs two or more.")
     if len(classes) > MAX_CLASSES:
-        raise InputError(f"Column '{column}' has {len(classes)} different values; the limit is {MAX_CLASSES}.")
+        raise InputError(
+            f"Column '{column}' has {len(classes)} different values; the limit is {MAX_CLASSES}."
+        )
     if reserved := {ABSTAINED, INDETERMINATE} & set(classes):
         raise InputError(f"'{min(reserved)}' is a verdict and cannot name a class. Rename or exclude it.")
     first = tidy_label(positive) if positive else min(classes, key=lambda label: counts[label])

@@ -23,13 +23,18 @@ class Pictures(Struct, frozen=True, forbid_unknown_fields=True):
 class Description(Struct, frozen=True, forbid_unknown_fields=True):
     model: Wording | None = None
     pictures: Pictures = Pictures()
+    # Columns that every audit of this table checks, each with what it stands for.
+    confounds: dict[str, str] = {}
 
     def input_spec(self, recipe: Recipe) -> InputSpec:
         if recipe == "hu":
             return InputSpec(recipe=recipe)
         pictures = self.pictures
         return InputSpec(
-            recipe=recipe, hu_window=pictures.hu_window, pixel_mm=pictures.pixel_mm, picture_shape=pictures.shape
+            recipe=recipe,
+            hu_window=pictures.hu_window,
+            pixel_mm=pictures.pixel_mm,
+            picture_shape=pictures.shape,
         )
 
 

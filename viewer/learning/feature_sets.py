@@ -26,5 +26,9 @@ def feature_sets(relevance: NDArray[np.float64], threshold: float | None = None)
     return dict(reversed({name: np.sort(members) for name, members in reversed(sets)}.items()))
 
 
-def set_names(count: int, threshold: float | None) -> list[str]:
-    return list(feature_sets(np.zeros(count), threshold))
+def implied_threshold(relevance: NDArray[np.float64], threshold: float | None) -> float:
+    """The given threshold, or the one that would select what the proposed set does by rank."""
+    if threshold is not None:
+        return threshold
+    size = len(feature_sets(relevance).popitem()[1])
+    return float(np.sort(relevance)[::-1][size - 1 : size + 1].mean())

@@ -52,9 +52,12 @@ def build_model(study: Study, name: str, best: bool = False, progress: Progress 
 def _range(study: Study, column: int) -> FeatureRange:
     values, labels = study.data.features[:, column], study.data.labels
     quantiles = [
-        tuple(np.percentile(values[labels == label], [5, 25, 50, 75, 95]).tolist()) for label in np.unique(labels)
+        tuple(np.percentile(values[labels == label], [5, 25, 50, 75, 95]).tolist())
+        for label in np.unique(labels)
     ]
-    return FeatureRange(study.cohort.feature_names[column], float(values.min()), float(values.max()), quantiles)
+    return FeatureRange(
+        study.cohort.feature_names[column], float(values.min()), float(values.max()), quantiles
+    )
 
 
 def _evidence(study: Study, nested: bool, progress: Progress) -> list[Evidence]:
@@ -73,7 +76,9 @@ def _evidence(study: Study, nested: bool, progress: Progress) -> list[Evidence]:
                 rois=rois,
                 patients=len(np.unique(patients)),
                 calibration=fit_calibration(cases),
-                metrics={name: e for name, e in estimate_metrics(honest).items() if np.isfinite(e.value + e.low)},
+                metrics={
+                    name: e for name, e in estimate_metrics(honest).items() if np.isfinite(e.value + e.low)
+                },
                 # The curve must be on this classifier's own scores, for a case to be placed on it.
                 curves=[roc_curve(cases, label) for label in range(cases.class_count)],
             )
@@ -89,7 +94,9 @@ def _weaknesses(study: Study) -> list[str]:
     if not study.checks:
         weaknesses.append("Its study was not audited for confounds.")
     if cohort.inputs.picture_shape and not cohort.inputs.pixel_mm:
-        weaknesses.append("It learnt from pictures of unknown scale; a CT is windowed and resized to look like them.")
+        weaknesses.append(
+            "It learnt from pictures of unknown scale; a CT is windowed and resized to look like them."
+        )
     if study.external is None:
         weaknesses.append("It has not been tested outside the cohort that it learnt from.")
     return weaknesses

@@ -46,7 +46,9 @@ def fit_and_score(job: Fit) -> Fitted:
         if len(present) == 1:
             out[:, present] = 1
         elif len(inputs):
-            out[:, present] = fit_classifier(job.classifier, job.inputs[training], labels, job.seed).predict_proba(inputs)
+            out[:, present] = fit_classifier(
+                job.classifier, job.inputs[training], labels, job.seed
+            ).predict_proba(inputs)
         return out
 
     test_scores = scores(slice(None), job.test_inputs)
@@ -58,7 +60,8 @@ def fit_and_score(job: Fit) -> Fitted:
     for fold in np.unique(folds):
         inner[folds == fold] = scores(folds != fold, job.inputs[folds == fold])
     calibrations = {
-        size: fit_calibration(pool(job.labels, job.patients, inner, size, job.mixed)) for size in job.pool_sizes
+        size: fit_calibration(pool(job.labels, job.patients, inner, size, job.mixed))
+        for size in job.pool_sizes
     }
     return Fitted(test_scores, calibrations, auc_of(job.labels, inner))
 

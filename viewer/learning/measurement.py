@@ -69,7 +69,9 @@ def read_study_table(path: Path, label: str = "label") -> Sheet:
     return read_roi_table(path, (*FEATURE_NAMES, "recipe", "error", "warning"), markers)
 
 
-def ready_features(sheet: Sheet, patterns: Sequence[str] = (), reserved: Sequence[str] = ()) -> tuple[str, ...]:
+def ready_features(
+    sheet: Sheet, patterns: Sequence[str] = (), reserved: Sequence[str] = ()
+) -> tuple[str, ...]:
     """The columns to learn from, or nothing if the features are to be computed from the images."""
     if patterns:
         matches = [[c for c in sheet.columns if fnmatchcase(c.lower(), p.strip().lower())] for p in patterns]

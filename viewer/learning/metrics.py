@@ -67,7 +67,9 @@ def wilson(share: float, count: float) -> Estimate:
     return Estimate(share, max(centre - margin, 0.0), min(centre + margin, 1.0))
 
 
-def estimate_confusion(labels: Indices, predicted: Indices, patients: Indices, count: int) -> dict[str, Estimate]:
+def estimate_confusion(
+    labels: Indices, predicted: Indices, patients: Indices, count: int
+) -> dict[str, Estimate]:
     """Wilson's interval for proportions of independent cases; otherwise a bootstrap over patients."""
     matrix = confusion_matrix(labels, predicted, count)
     names, member = np.unique(patients, return_inverse=True)
@@ -76,11 +78,17 @@ def estimate_confusion(labels: Indices, predicted: Indices, patients: Indices, c
     matrices = np.concatenate([weights @ by_patient for weights in patient_resamples(names)])
     resampled = confusion_metrics(matrices.reshape(-1, count, count))
     estimates = {
-        name: percentile_estimate(float(value), resampled[name]) for name, value in confusion_metrics(matrix).items()
+        name: percentile_estimate(float(value), resampled[name])
+        for name, value in confusion_metrics(matrix).items()
     }
     counted = {"accuracy": np.ones(len(labels), bool), "error": np.ones(len(labels), bool)}
     if count == 2:
-        counted |= {"sensitivity": labels == 0, "specificity": labels == 1, "ppv": predicted == 0, "npv": predicted == 1}
+        counted |= {
+            "sensitivity": labels == 0,
+            "specificity": labels == 1,
+            "ppv": predicted == 0,
+            "npv": predicted == 1,
+        }
     for name, among in counted.items():
         share = estimates[name].value
         # A bootstrap of a proportion of 0 or 1 has no width; count its patients instead.

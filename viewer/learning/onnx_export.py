@@ -21,7 +21,9 @@ def to_onnx(classifier: Any, width: int) -> bytes:
         from onnxmltools import convert_xgboost
         from onnxmltools.convert.common.data_types import FloatTensorType
 
-        network = convert_xgboost(classifier, "classifier", [(INPUT_NAME, FloatTensorType([None, width]))], "", _OPSET)
+        network = convert_xgboost(
+            classifier, "classifier", [(INPUT_NAME, FloatTensorType([None, width]))], "", _OPSET
+        )
     else:
         from skl2onnx import convert_sklearn
         from skl2onnx.common.data_types import FloatTensorType
@@ -53,7 +55,9 @@ class _Graph:
         names = []
         for operand in operands:
             if not isinstance(operand, str):
-                self._constants.append(numpy_helper.from_array(np.asarray(operand), f"c{len(self._constants)}"))
+                self._constants.append(
+                    numpy_helper.from_array(np.asarray(operand), f"c{len(self._constants)}")
+                )
             names.append(operand if isinstance(operand, str) else self._constants[-1].name)
         outputs = [f"n{len(self._nodes)}_{k}" for k in range(2 if operator == "TopK" else 1)]
         self._nodes.append(helper.make_node(operator, names, outputs, **attributes))
@@ -85,7 +89,9 @@ def _svm(svm: Svm, width: int) -> onnx.ModelProto:
             distances = graph.squared_distances(rows, machine.support_vectors_)
             kernel = graph.apply("Exp", graph.apply("Mul", distances, -svm.gamma))
         else:
-            products = graph.apply("Gemm", rows, svm.gamma * machine.support_vectors_.T, [float(machine.coef0)])
+            products = graph.apply(
+                "Gemm", rows, svm.gamma * machine.support_vectors_.T, [float(machine.coef0)]
+            )
             kernel = graph.apply("Pow", products, float(svm.degree))
         margins.append(graph.apply("Gemm", kernel, machine.dual_coef_.T, machine.intercept_))
     if len(margins) == 1:

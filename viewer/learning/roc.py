@@ -21,7 +21,9 @@ _CURVE_POINTS = 400
 def roc_points(positive: Flags, scores: Values) -> tuple[Values, Values, Values]:
     """(thresholds, false and true positive rates) of "score ≥ threshold", thresholds descending."""
     values, tie = np.unique(-scores, return_inverse=True)
-    hits, misses = (np.cumsum(np.bincount(tie[side], minlength=len(values))) for side in (positive, ~positive))
+    hits, misses = (
+        np.cumsum(np.bincount(tie[side], minlength=len(values))) for side in (positive, ~positive)
+    )
     return -values, misses / max(misses[-1], 1), hits / max(hits[-1], 1)
 
 
@@ -116,7 +118,10 @@ def _resampled_counts(cases: Cases, label: int) -> Iterator[tuple[Values, Values
     ties = np.flatnonzero(np.diff(cases.scores[order, label], prepend=np.inf))
     positive = cases.labels[order] == label
     for weights in patient_resamples(cases.patients[order]):
-        yield np.add.reduceat(weights * positive, ties, axis=1), np.add.reduceat(weights * ~positive, ties, axis=1)
+        yield (
+            np.add.reduceat(weights * positive, ties, axis=1),
+            np.add.reduceat(weights * ~positive, ties, axis=1),
+        )
 
 
 def _resampled_aucs(cases: Cases) -> Values:

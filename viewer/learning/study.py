@@ -92,14 +92,16 @@ def run_study(
     _check_enough_patients(cohort, data, settings)
     if external:
         _check_separate(cohort, external)
-    for column in settings.audit_columns:
+    for column in (*settings.audit_columns, *cohort.description.confounds):
         cohort.measurement.column(column)
     progress.begin("Ranking the features")
     weights = relieff_runs(data.features, data.labels, settings.seed, progress)
     sets = feature_sets(weights.mean(axis=0), settings.threshold)
     if not settings.all_feature_sets:
         sets = dict([sets.popitem()])
-    choices = [Choice(classifier, name) for classifier in dict.fromkeys(settings.classifiers) for name in sets]
+    choices = [
+        Choice(classifier, name) for classifier in dict.fromkeys(settings.classifiers) for name in sets
+    ]
     primary = Choice(settings.classifiers[0], list(sets)[-1])
     folds = assign_folds(data.labels, data.groups, settings.folds, settings.seed)
     sizes = pool_sizes(data.labels, data.patients)
@@ -156,12 +158,16 @@ def _published(
     data: Data, choices: list[Choice], settings: Settings, workers: Workers, progress: Progress
 ) -> dict[Choice, Cases]:
     rotated = data.as_published()
-    folds = assign_folds(rotated.labels, rotated.groups, min(_PUBLISHED_FOLDS, len(rotated.labels)), settings.seed)
+    folds = assign_folds(
+        rotated.labels, rotated.groups, min(_PUBLISHED_FOLDS, len(rotated.labels)), settings.seed
+    )
     validated = cross_validate(rotated, folds, choices, settings, workers, progress)
     return {choice: each.cases(ONE_ROI) for choice, each in validated.items()}
 
 
-def _test_externally(study: Study, external: Cohort, workers: Workers, progress: Progress) -> dict[Key, Cases]:
+def _test_externally(
+    study: Study, external: Cohort, workers: Workers, progress: Progress
+) -> dict[Key, Cases]:
     """Each choice trained on the whole cohort, and calibrated from its folds, as a saved model is."""
     progress.begin("Testing on the external table", len(study.choices))
     windows = external.windows()

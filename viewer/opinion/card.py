@@ -70,7 +70,11 @@ class RocCurve(Struct, frozen=True):
     def point_at(self, score: float) -> tuple[float, float]:
         """(false, true) positive rate if the threshold were at this score."""
         passed = bisect_right(self.thresholds, -score, key=neg)
-        return (self.false_positive_rates[passed - 1], self.true_positive_rates[passed - 1]) if passed else (0, 0)
+        return (
+            (self.false_positive_rates[passed - 1], self.true_positive_rates[passed - 1])
+            if passed
+            else (0, 0)
+        )
 
 
 class Evidence(Struct, frozen=True, kw_only=True):

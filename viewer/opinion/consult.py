@@ -13,7 +13,7 @@ from viewer.opinion.model import Model, Values
 from viewer.opinion.verdict import Opinion, abstention, opinion_from
 
 # In training ranges: how far outside them an input may lie.
-MAX_DISTANCE_OUTSIDE = 0.5
+MAX_DISTANCE_OUTSIDE = 1.0
 # A rectangle that shares this much of its area with another is the same evidence again.
 REPEAT_SHARE = 0.5
 
@@ -46,10 +46,14 @@ def read_rectangle(model: Model, image: Image, rect: Rect, kind: str = "") -> Re
         return Reading(rect, "the texture is far from anything that the model was trained on")
     remarks = []
     if scale_is_assumed(image, card.inputs):
-        remarks.append("pixel sizes are unknown, so the image is taken to span what the training pictures did")
+        remarks.append(
+            "pixel sizes are unknown, so the image is taken to span what the training pictures did"
+        )
     if image.lossy:
         remarks.append("lossy compression has changed this image's texture")
-    return Reading(rect, "; ".join(remarks), model.scores(features).mean(axis=0), features.mean(axis=0), region)
+    return Reading(
+        rect, "; ".join(remarks), model.scores(features).mean(axis=0), features.mean(axis=0), region
+    )
 
 
 def opinion_on(model: Model, reading: Reading, prior: float | None = None) -> Opinion:
@@ -71,10 +75,14 @@ def pooled_opinion(
         if reading.scores is not None and not repeats:
             others.append(rect)
             scores.append(reading.scores)
-    remarks = list(dict.fromkeys(r.remark for _, r in readings if r.remark and (not scores or r.scores is not None)))
+    remarks = list(
+        dict.fromkeys(r.remark for _, r in readings if r.remark and (not scores or r.scores is not None))
+    )
     if not scores:
         return abstention(model.card, "; ".join(remarks[:3]) or "there is no rectangle to judge")
     opinion = opinion_from(model.card, scores, prior)
     if len(scores) < len(readings):
-        remarks.append(f"{len(readings) - len(scores)} of {len(readings)} rectangles abstained or repeat another")
+        remarks.append(
+            f"{len(readings) - len(scores)} of {len(readings)} rectangles abstained or repeat another"
+        )
     return replace(opinion, reason="; ".join([opinion.reason, *remarks]))

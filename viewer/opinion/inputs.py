@@ -41,7 +41,7 @@ def model_inputs(image: Image, rect: Rect, spec: InputSpec, lungs: LungMask | No
         patch = (np.clip(patch, black, white) - black) * (255 / (white - black))
     if shape != patch.shape:
         patch = _area_weights(shape[0], region.height) @ patch @ _area_weights(shape[1], region.width).T
-    if as_picture or patch.dtype != image.pixels.dtype:
+    if as_picture or (patch.dtype.kind == "f" and image.pixels.dtype.kind != "f"):
         patch = np.rint(patch)
     features = features_of_patches(_windows(patch, spec.window), spec.recipe)
     defined = np.isfinite(features).all(axis=1)

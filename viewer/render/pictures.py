@@ -33,7 +33,9 @@ def grey_picture(grey: NDArray[np.uint8]) -> QImage:
 def heat_picture(counts: NDArray[np.intp]) -> QImage:
     """Counts on a logarithmic colour scale, with row 0 at the bottom."""
     strength = np.log1p(counts[::-1], dtype=np.float32)
-    return _colour_picture(_heat_colours()[(strength * (255 / max(float(strength.max()), 1e-9))).astype(np.uint8)])
+    return _colour_picture(
+        _heat_colours()[(strength * (255 / max(float(strength.max()), 1e-9))).astype(np.uint8)]
+    )
 
 
 def bar_picture(counts: NDArray[np.intp], colour: str) -> QImage:
@@ -50,6 +52,7 @@ def _colour_picture(rgb: NDArray[np.uint32]) -> QImage:
 @cache
 def _heat_colours() -> NDArray[np.uint32]:
     red, green, blue = (
-        np.interp(np.arange(256), np.linspace(0, 255, len(_HEAT)), channel).astype(np.uint32) for channel in _HEAT.T
+        np.interp(np.arange(256), np.linspace(0, 255, len(_HEAT)), channel).astype(np.uint32)
+        for channel in _HEAT.T
     )
     return np.asarray(0xFF000000 | red << 16 | green << 8 | blue, np.uint32)

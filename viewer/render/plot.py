@@ -60,11 +60,20 @@ class Plot(pg.PlotWidget):  # type: ignore[misc]
         legend.setOffset((-6 if right else 10, -6 if bottom else 4))
 
     def line(
-        self, x: Any, y: Any, colour: str, name: str = "", width: float = 2, dashed: bool = False, dots: bool = False
+        self,
+        x: Any,
+        y: Any,
+        colour: str,
+        name: str = "",
+        width: float = 2,
+        dashed: bool = False,
+        dots: bool = False,
     ) -> Any:
         pen = pg.mkPen(colour, width=width, style=Qt.PenStyle.DashLine if dashed else Qt.PenStyle.SolidLine)
         marks = {"symbol": "o", "symbolSize": 6, "symbolBrush": colour, "symbolPen": None} if dots else {}
-        return self.plot(x, y, pen=pen if width else None, name=html.escape(name) or None, antialias=True, **marks)
+        return self.plot(
+            x, y, pen=pen if width else None, name=html.escape(name) or None, antialias=True, **marks
+        )
 
     def band(self, x: Any, low: Any, high: Any, colour: str) -> None:
         edges = (pg.PlotCurveItem(x, y) for y in (low, high))

@@ -32,7 +32,9 @@ def add_action(
     action.triggered.connect(lambda: run())
     if keys:
         action.setShortcuts([QKeySequence(key) for key in (keys if isinstance(keys, list) else [keys])])
-        action.setToolTip(f"{tip or title} ({action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)})")
+        action.setToolTip(
+            f"{tip or title} ({action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)})"
+        )
     if icon_name:
         action.setIcon(icon(icon_name))
         action.setIconVisibleInMenu(False)
@@ -46,7 +48,10 @@ def key_sheet(menus: dict[str, QMenu]) -> str:
     return "<table cellspacing='3'>{}</table>".format(
         "".join(
             f"<tr><td colspan='2' style='color: {theme.ACCENT}; padding-top: 8px'><b>{name}</b></td></tr>"
-            + "".join(f"<tr><td><b>{html.escape(k)}</b>&nbsp;&nbsp;</td><td>{html.escape(v)}</td></tr>" for k, v in keys)
+            + "".join(
+                f"<tr><td><b>{html.escape(k)}</b>&nbsp;&nbsp;</td><td>{html.escape(v)}</td></tr>"
+                for k, v in keys
+            )
             for name, keys in sections.items()
             if keys
         )

@@ -30,7 +30,7 @@ def style_application(application: QApplication) -> None:
         font.setFamilies(["Inter", "Noto Sans", "Ubuntu", "Liberation Sans", font.family()])
     font.setPixelSize(13)
     application.setFont(font)
-    palette = QPalette(theme.colour(theme.RAISED), theme.colour(theme.BACKGROUND))
+    palette = QPalette(theme.colour(theme.PANEL), theme.colour(theme.BACKGROUND))
     role = QPalette.ColorRole
     for roles, colour in (
         ((role.WindowText, role.Text, role.ButtonText, role.ToolTipText, role.HighlightedText), theme.TEXT),
@@ -42,7 +42,9 @@ def style_application(application: QApplication) -> None:
         for each in roles:
             palette.setColor(each, theme.colour(colour))
     application.setPalette(palette)
-    application.setStyleSheet(Template((folders.resources() / "theme.qss").read_text("utf-8")).substitute(vars(theme)))
+    application.setStyleSheet(
+        Template((folders.resources() / "theme.qss").read_text("utf-8")).substitute(vars(theme))
+    )
 
 
 def collect_garbage_on_this_thread(application: QApplication) -> None:
@@ -59,7 +61,7 @@ def collect_garbage_on_this_thread(application: QApplication) -> None:
     timer.start()
 
 
-def run_window(paths: list[Path], demo: bool = False) -> int:
+def create_application() -> QApplication:
     qInstallMessageHandler(_report_qt_message)
     application = QApplication(sys.argv[:1])
     qInstallMessageHandler(None)
@@ -67,6 +69,11 @@ def run_window(paths: list[Path], demo: bool = False) -> int:
     collect_garbage_on_this_thread(application)
     # Workers hand the interpreter back sooner, so that painting stays smooth beside them.
     sys.setswitchinterval(0.0005)
+    return application
+
+
+def run_window(paths: list[Path], demo: bool = False) -> int:
+    application = create_application()
     window = MainWindow()
 
     def report(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
@@ -90,7 +97,9 @@ def run_window(paths: list[Path], demo: bool = False) -> int:
 def _report_qt_message(kind: QtMsgType, context: QMessageLogContext, message: str) -> None:
     """Ends with Qt's reason instead of an abort, as when the display cannot be reached."""
     if kind == QtMsgType.QtFatalMsg:
-        print("The window could not start: check that the display can be reached.", file=sys.stderr, flush=True)
+        print(
+            "The window could not start: check that the display can be reached.", file=sys.stderr, flush=True
+        )
         os._exit(1)
     # Qt blames this library for every failure to start; it has been checked already.
     if "xcb-cursor0" not in message:

@@ -91,7 +91,9 @@ class MainWindow(QMainWindow):
             return Store(None)
 
     def _add_commands(self) -> None:
-        self.menus = {name: self.menuBar().addMenu(f"&{name}") for name in ("File", "Edit", "View", "Tools", "Help")}
+        self.menus = {
+            name: self.menuBar().addMenu(f"&{name}") for name in ("File", "Edit", "View", "Tools", "Help")
+        }
         self.toolbar = self.addToolBar("Tools")
         self.toolbar.setMovable(False)
         self.toolbar.setIconSize(QSize(18, 18))
@@ -118,7 +120,9 @@ class MainWindow(QMainWindow):
     def _show_progress(self, progress: Progress | None) -> None:
         self.progress.setVisible(progress is not None)
         if progress:
-            self._stage.setText(f"{progress.stage}: {progress.done} of {progress.total}" if progress.total else progress.stage)
+            self._stage.setText(
+                f"{progress.stage}: {progress.done} of {progress.total}" if progress.total else progress.stage
+            )
             self._bar.setMaximum(progress.total)
             self._bar.setValue(progress.done)
 

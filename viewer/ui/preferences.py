@@ -42,7 +42,10 @@ class Preferences(msgspec.Struct):
 
     def save(self) -> None:
         # Conveniences only: failing to keep them must not interrupt reading.
-        with suppress(OSError, UnicodeError), folders.replacing(folders.ensure_home() / "settings.json") as partial:
+        with (
+            suppress(OSError, UnicodeError),
+            folders.replacing(folders.ensure_home() / "settings.json") as partial,
+        ):
             partial.touch(0o600)
             partial.write_bytes(msgspec.json.encode(self))
 

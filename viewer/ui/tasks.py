@@ -102,11 +102,15 @@ class Tasks(QObject):
         else:
             if not isinstance(outcome, InputError | MemoryError):
                 sys.excepthook(type(outcome), outcome, outcome.__traceback__)
-            message = "There is not enough memory for this." if isinstance(outcome, MemoryError) else str(outcome)
+            message = (
+                "There is not enough memory for this." if isinstance(outcome, MemoryError) else str(outcome)
+            )
             (task.on_failed or self.failed.emit)(message)
 
 
-def _run(work: Callable[[Progress], Any], progress: Progress, outcome: list[Any], finished: threading.Event) -> None:
+def _run(
+    work: Callable[[Progress], Any], progress: Progress, outcome: list[Any], finished: threading.Event
+) -> None:
     try:
         outcome.append(work(progress))
     except Exception as error:

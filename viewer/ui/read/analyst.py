@@ -114,7 +114,9 @@ class Analyst(QObject):
         if focus:
             image, rect, kind = focus
             try:
-                self.texture = measure_texture(image, rect, self.preferences.recipe if image.has_hu else "paper")
+                self.texture = measure_texture(
+                    image, rect, self.preferences.recipe if image.has_hu else "paper"
+                )
             except InputError as error:
                 self.texture_error = str(error)
         if self.model is None or self.blinded:

@@ -45,7 +45,9 @@ class Camera:
     def transform(self) -> QTransform:
         scale, shift = self.pixels_per_mm, self._pan_mm - self._extent_mm.center()
         middle_x, middle_y = self._size.width() / 2, self._size.height() / 2
-        return self._to_mm * QTransform(scale, 0, 0, scale, middle_x + scale * shift.x(), middle_y + scale * shift.y())
+        return self._to_mm * QTransform(
+            scale, 0, 0, scale, middle_x + scale * shift.x(), middle_y + scale * shift.y()
+        )
 
     def to_screen(self, rect: Rect) -> QRectF:
         return self.transform.mapRect(QRectF(*rect))

@@ -19,7 +19,9 @@ _RESIZES = {"Left": "Narrower", "Right": "Wider", "Up": "Shorter", "Down": "Tall
 
 
 class ReadCommands:
-    def __init__(self, read: ReadWorkspace, preferences: Preferences, menus: dict[str, QMenu], bar: QToolBar) -> None:
+    def __init__(
+        self, read: ReadWorkspace, preferences: Preferences, menus: dict[str, QMenu], bar: QToolBar
+    ) -> None:
         self._read, self._preferences = read, preferences
         self._need_series: list[QAction] = []
         self._need_finding: list[QAction] = []
@@ -52,7 +54,9 @@ class ReadCommands:
         add_action(menu, "Open a model file…", read.opinion.browse)
         menu.addSeparator()
         add_action(menu, "Import ROI table…", read.import_table, "Ctrl+I")
-        export = add_action(menu, "Export this series' findings…", partial(read.export_table, False), "Ctrl+E")
+        export = add_action(
+            menu, "Export this series' findings…", partial(read.export_table, False), "Ctrl+E"
+        )
         add_action(menu, "Export all findings…", partial(read.export_table, True))
         self._need_series.append(export)
 
@@ -73,10 +77,18 @@ class ReadCommands:
         group = QActionGroup(menu)
         tools: list[tuple[Tool, str, str, str, str]] = [
             ("window", "Window", "W", "contrast-circle", "Drag to change window and level"),
-            ("opacity", "Opacity", "O", "vector-square", "Drag a rectangle inside an opacity; Shift-drag always does"),
+            (
+                "opacity",
+                "Opacity",
+                "O",
+                "vector-square",
+                "Drag a rectangle inside an opacity; Shift-drag always does",
+            ),
         ]
         for tool, title, key, icon, tip in tools:
-            action = add_action(menu, title, partial(setattr, self._read.viewport, "tool", tool), key, icon, tip)
+            action = add_action(
+                menu, title, partial(setattr, self._read.viewport, "tool", tool), key, icon, tip
+            )
             action.setCheckable(True)
             action.setChecked(tool == self._read.viewport.tool)
             bar.addAction(group.addAction(action))
@@ -84,14 +96,18 @@ class ReadCommands:
         menu.addSeparator()
         analyst = self._read.analyst
         tip = "Hide the opinion until you have labelled the rectangle"
-        self.blind = add_action(menu, "Blind mode", lambda: analyst.set_blind(self.blind.isChecked()), "B", "eye-off-outline", tip)
+        self.blind = add_action(
+            menu, "Blind mode", lambda: analyst.set_blind(self.blind.isChecked()), "B", "eye-off-outline", tip
+        )
         self.blind.setCheckable(True)
         self.blind.setChecked(self._preferences.blind)
         self._need_series.append(self.blind)
 
     def _add_view_menu(self, menu: QMenu, bar: QToolBar) -> None:
         read, session = self._read, self._read.session
-        self.presets = chooser(((f"{name}  ({k})", name) for k, name in enumerate(PRESETS, 1)), "Window preset")
+        self.presets = chooser(
+            ((f"{name}  ({k})", name) for k, name in enumerate(PRESETS, 1)), "Window preset"
+        )
         self.presets.setMinimumContentsLength(11)
         self.presets.setPlaceholderText("Custom")
         self.presets.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -113,7 +129,9 @@ class ReadCommands:
         menu.addSeparator()
         add_action(menu, "Zoom in", partial(read.viewport.zoom, 1.25), ["+", "="])
         add_action(menu, "Zoom out", partial(read.viewport.zoom, 0.8), "-")
-        fit = add_action(menu, "Fit", read.viewport.reset_view, "F", "fit-to-screen-outline", "Undo zoom and pan")
+        fit = add_action(
+            menu, "Fit", read.viewport.reset_view, "F", "fit-to-screen-outline", "Undo zoom and pan"
+        )
         bar.addAction(fit)
         add_action(menu, "Maximise the image", read.toggle_panels, "M")
         self._need_series += menu.actions()
@@ -127,7 +145,9 @@ class ReadCommands:
             add_action(menu, "Previous finding", partial(self._step_finding, -1), "["),
             add_action(menu, "Next finding", partial(self._step_finding, 1), "]"),
         ]
-        delete = add_action(menu, "Delete finding", session.delete_selected, ["Del", "Backspace"], "delete-outline")
+        delete = add_action(
+            menu, "Delete finding", session.delete_selected, ["Del", "Backspace"], "delete-outline"
+        )
         self._need_finding += [
             delete,
             add_action(menu, "Label finding", read.findings.edit_label, "L"),
@@ -137,7 +157,11 @@ class ReadCommands:
         nudges = menu.addMenu("Nudge by a pixel")
         for resize in (False, True):
             for arrow, way in _ARROWS.items():
-                title, keys = (_RESIZES[arrow], f"Ctrl+{arrow}") if resize else (f"Move {arrow.lower()}", f"Shift+{arrow}")
+                title, keys = (
+                    (_RESIZES[arrow], f"Ctrl+{arrow}")
+                    if resize
+                    else (f"Move {arrow.lower()}", f"Shift+{arrow}")
+                )
                 self._need_finding.append(add_action(nudges, title, partial(self._nudge, *way, resize), keys))
         bar.addSeparator()
         for action, text in ((self.undo, "Undo"), (self.redo, "Redo"), (delete, "Delete")):
@@ -172,4 +196,6 @@ class ReadCommands:
 
     def _show_preset(self) -> None:
         window = self._read.session.window
-        self.presets.setCurrentIndex(next((k for k, preset in enumerate(PRESETS.values()) if preset == window), -1))
+        self.presets.setCurrentIndex(
+            next((k for k, preset in enumerate(PRESETS.values()) if preset == window), -1)
+        )

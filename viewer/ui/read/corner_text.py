@@ -23,7 +23,9 @@ def patient_lines(tags: Tags) -> list[str]:
     if age[:-1].isdecimal() and age[-1] in _AGE_UNITS:
         age = f"{int(age[:-1])} {_AGE_UNITS[age[-1]]}"
     identifier = f"ID {tags.patient_id}" if tags.patient_id else ""
-    return _present(_name(tags), identifier, ", ".join(_present(tags.patient_sex, age)), date_text(tags.study_date))
+    return _present(
+        _name(tags), identifier, ", ".join(_present(tags.patient_sex, age)), date_text(tags.study_date)
+    )
 
 
 def acquisition_lines(tags: Tags) -> list[str]:
@@ -37,7 +39,9 @@ def acquisition_lines(tags: Tags) -> list[str]:
 
 def place_lines(frame: Frame) -> list[str]:
     orientation = frame.tags.orientation
-    return _present(position_text(orientation, frame.position) if orientation and frame.position else "", frame.citation)
+    return _present(
+        position_text(orientation, frame.position) if orientation and frame.position else "", frame.citation
+    )
 
 
 def window_text(window: Window) -> str:

@@ -45,7 +45,9 @@ def metric_table(card: Card, evidence: Evidence, prior: float | None) -> str:
         rows.append(("Gives a verdict", *metrics["decisive"].as_percent()))
     subject = f"For {card.title_of(card.classes[0])}" if two_classes else "Mean of classes"
     muted = f'style="color: {theme.MUTED}"'
-    lines = [f'<tr><td colspan="2" {muted}>{html.escape(subject)}</td><td align="right" {muted}>95% interval</td></tr>']
+    lines = [
+        f'<tr><td colspan="2" {muted}>{html.escape(subject)}</td><td align="right" {muted}>95% interval</td></tr>'
+    ]
     lines += [
         f'<tr><td>{name}</td><td align="right"><b>{value}</b></td><td align="right" {muted}>{note}</td></tr>'
         for name, value, note in rows
@@ -53,7 +55,17 @@ def metric_table(card: Card, evidence: Evidence, prior: float | None) -> str:
     return f'<table width="100%" cellspacing="0" style="font-size: 12px">{"".join(lines)}</table>'
 
 
+def weakness_list(card: Card) -> str:
+    """As HTML."""
+    rows = (
+        f"<tr><td>•&nbsp;</td><td>{html.escape(weakness)}</td></tr>" for weakness in card.wording.weaknesses
+    )
+    return f'<table cellspacing="3">{"".join(rows)}</table>'
+
+
 def origin_text(card: Card) -> str:
     origin = card.origin
-    groups = ", ".join(f"{n} {card.title_of(label)}" for label, n in zip(card.classes, origin.patients, strict=True))
+    groups = ", ".join(
+        f"{n} {card.title_of(label)}" for label, n in zip(card.classes, origin.patients, strict=True)
+    )
     return f"{card.evidence[0].patients} patients ({groups}); {sum(origin.rois):,} ROIs; {origin.validation}."

@@ -19,11 +19,9 @@ from viewer.ui.widgets import blank_pixmap, is_stale
 _MIN_ROW, _MAX_ROW = 13, 23
 _VALUE_WIDTH, _GAP = 54, 8
 # Each line is a family's name, or a feature's index.
-_LINES: list[str | int] = [
-    line
-    for family in FAMILIES
-    for line in (family, *(k for k, feature in enumerate(FEATURES) if feature.family == family))
-]
+_LINES: list[str | int] = []
+for _family in FAMILIES:
+    _LINES += [_family, *(k for k, feature in enumerate(FEATURES) if feature.family == _family)]
 _LINE_OF = [_LINES.index(k) for k in range(len(FEATURES))]
 
 
@@ -79,13 +77,19 @@ class FeatureTable(QWidget):
             if self._seen_by_model:
                 lines.insert(0, f"This rectangle: {value_text(self._seen_by_model[index])}")
             use = "which it uses" if feature.name in card.selected else "though it does not use this feature"
-            parts.append(f"As the model sees it ({card.inputs.recipe} recipe), {use}:<br>{'<br>'.join(lines)}")
+            parts.append(
+                f"As the model sees it ({card.inputs.recipe} recipe), {use}:<br>{'<br>'.join(lines)}"
+            )
         return "".join(f"<p style='margin: 3px 0'>{part}</p>" for part in parts)
 
     def event(self, event: QEvent) -> bool:
         if isinstance(event, QHelpEvent) and event.type() == QEvent.Type.ToolTip:
             line = _LINES[min(max(int(event.pos().y() / self._row_height()), 0), len(_LINES) - 1)]
-            text = self.explanation(line) if isinstance(line, int) else f"<qt>{html.escape(FAMILIES[line].symbols)}</qt>"
+            text = (
+                self.explanation(line)
+                if isinstance(line, int)
+                else f"<qt>{html.escape(FAMILIES[line].symbols)}</qt>"
+            )
             QToolTip.showText(event.globalPos(), text, self)
             return True
         return super().event(event)
@@ -101,7 +105,9 @@ class FeatureTable(QWidget):
             metrics = painter.fontMetrics()
             baseline = (height + metrics.ascent() - metrics.descent()) / 2
             for line, text in zip(_LINE_OF, self.texts, strict=False):
-                painter.drawText(right - metrics.horizontalAdvance(text), round(line * height + baseline), text)
+                painter.drawText(
+                    right - metrics.horizontalAdvance(text), round(line * height + baseline), text
+                )
             marks = []
             for index, value in enumerate(self._seen_by_model if self._spans else ()):
                 x, top = round(self._strip_x(index, value)), _LINE_OF[index] * height
@@ -133,12 +139,16 @@ class FeatureTable(QWidget):
                     painter.fillRect(box, theme.colour(theme.RAISED))
                     painter.setFont(theme.font(11, bold=True))
                     painter.setPen(theme.colour(theme.TEXT))
-                    painter.drawText(box.adjusted(4, 0, 0, 0), Qt.AlignmentFlag.AlignVCenter, FAMILIES[line].title)
+                    painter.drawText(
+                        box.adjusted(4, 0, 0, 0), Qt.AlignmentFlag.AlignVCenter, FAMILIES[line].title
+                    )
                     continue
                 painter.setFont(self._font)
                 painter.setPen(theme.colour("#b4bdc8"))
                 room = self._value_right() - _VALUE_WIDTH - 2
-                title = painter.fontMetrics().elidedText(FEATURES[line].title, Qt.TextElideMode.ElideRight, room)
+                title = painter.fontMetrics().elidedText(
+                    FEATURES[line].title, Qt.TextElideMode.ElideRight, room
+                )
                 painter.drawText(box.adjusted(4, 0, 0, 0), Qt.AlignmentFlag.AlignVCenter, title)
                 if self._card:
                     self._paint_distributions(painter, box, line, self._card)

@@ -5,7 +5,15 @@ from typing import Any
 
 from PySide6.QtCore import QAbstractListModel, QModelIndex, QPersistentModelIndex, QSignalBlocker, Qt, Signal
 from PySide6.QtGui import QKeyEvent
-from PySide6.QtWidgets import QComboBox, QFrame, QLineEdit, QListView, QListWidget, QListWidgetItem, QPlainTextEdit
+from PySide6.QtWidgets import (
+    QComboBox,
+    QFrame,
+    QLineEdit,
+    QListView,
+    QListWidget,
+    QListWidgetItem,
+    QPlainTextEdit,
+)
 
 from viewer.errors import InputError
 from viewer.findings.finding import Finding
@@ -45,11 +53,17 @@ class FindingsModel(QAbstractListModel):
         finding, series = self.findings[index.row()], self._session.series
         if role == Qt.ItemDataRole.ToolTipRole and finding.note:
             return tooltip(finding.note)
-        if role != Qt.ItemDataRole.DisplayRole or series is None or not self._session.findings.get(finding.id):
+        if (
+            role != Qt.ItemDataRole.DisplayRole
+            or series is None
+            or not self._session.findings.get(finding.id)
+        ):
             return None
         frame = series.stack.frames[self._session.index_of(finding)]
         title = " ".join((finding.label or finding.kind.capitalize()).split())
-        return f"{index.row() + 1}  {title}\n{frame.citation} · {size_text(frame.tags.spacing_mm, finding.rect)}"
+        return (
+            f"{index.row() + 1}  {title}\n{frame.citation} · {size_text(frame.tags.spacing_mm, finding.rect)}"
+        )
 
 
 class FindingsPanel(QFrame):
@@ -72,7 +86,7 @@ class FindingsPanel(QFrame):
         self._hint = label("None yet. Hold Shift and drag inside an opacity.", "small", wrap=True)
         self.label, self.label_text, self.note = QComboBox(editable=True), QLineEdit(), QPlainTextEdit()
         self.label.setLineEdit(self.label_text)
-        self.label.setCompleter(None)
+        self.label.setCompleter(None)  # type: ignore[arg-type]
         self.label.setInsertPolicy(QComboBox.InsertPolicy.NoInsert)
         self.label.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.label_text.setPlaceholderText("Label (L)")
@@ -182,7 +196,9 @@ class FindingsPanel(QFrame):
         with QSignalBlocker(self.label):
             text = self.label.currentText()
             self.label.clear()
-            self.label.addItems(list(dict.fromkeys([*used, *(model.card.classes if model else ()), *_SUGGESTED_LABELS])))
+            self.label.addItems(
+                list(dict.fromkeys([*used, *(model.card.classes if model else ()), *_SUGGESTED_LABELS]))
+            )
             self.label.setCurrentIndex(-1)
             self.label.setEditText(text)
 
@@ -190,6 +206,13 @@ class FindingsPanel(QFrame):
 def _stack_text(stack: Stack, name_patient: bool) -> str:
     tags = stack.tags
     thickness = f"{tags.thickness_mm:g} mm" if tags.thickness_mm else ""
-    facts = tags.modality if tags.modality != "CT" else "", counted(len(stack), "image"), thickness, tags.kernel
+    facts = (
+        tags.modality if tags.modality != "CT" else "",
+        counted(len(stack), "image"),
+        thickness,
+        tags.kernel,
+    )
     lines = [stack.title, " · ".join(filter(None, facts))]
-    return "\n".join([f"{patient_text(tags)} {date_text(tags.study_date)}", *lines] if name_patient else lines)
+    return "\n".join(
+        [f"{patient_text(tags)} {date_text(tags.study_date)}", *lines] if name_patient else lines
+    )

@@ -41,7 +41,10 @@ def grip_at(session: Session, camera: Camera, point: QPointF) -> Grip | None:
     grips = []
     for finding in session.findings_here():
         rect = finding.rect
-        x, y = side(at.x(), rect.x, rect.right, reach.width()), side(at.y(), rect.y, rect.bottom, reach.height())
+        x, y = (
+            side(at.x(), rect.x, rect.right, reach.width()),
+            side(at.y(), rect.y, rect.bottom, reach.height()),
+        )
         if x is not None and y is not None:
             grips.append(Grip(finding, x, y))
 
@@ -79,8 +82,12 @@ def adjust(session: Session, camera: Camera, start: QPointF, shape: tuple[int, i
         if not grip.x and not grip.y:
             session.set_draft(rect.moved(dx, dy).pushed_into(shape))
             return
-        left, right = (min(max(x + dx * (grip.x == s), 0), shape[1]) for x, s in ((rect.x, -1), (rect.right, 1)))
-        top, bottom = (min(max(y + dy * (grip.y == s), 0), shape[0]) for y, s in ((rect.y, -1), (rect.bottom, 1)))
+        left, right = (
+            min(max(x + dx * (grip.x == s), 0), shape[1]) for x, s in ((rect.x, -1), (rect.right, 1))
+        )
+        top, bottom = (
+            min(max(y + dy * (grip.y == s), 0), shape[0]) for y, s in ((rect.y, -1), (rect.bottom, 1))
+        )
         session.set_draft(Rect.between(left, top, right, bottom).pushed_into(shape))
 
     return drag

@@ -84,7 +84,9 @@ class Opener(QObject):
         self._notices.clear()
         self._session.show_series(series, len(stack) // 2 if index is None else min(index, len(stack) - 1))
         if faults := [item for item in self.scan.skipped if item.is_fault]:
-            text = f"Skipped {faults[0]}" + (f", and {counted(len(faults) - 1, 'more file')}." if faults[1:] else ".")
+            text = f"Skipped {faults[0]}" + (
+                f", and {counted(len(faults) - 1, 'more file')}." if faults[1:] else "."
+            )
             self._notices.post(Notice(text, [f"{item.path}: {item.reason}" for item in self.scan.skipped]))
         for note in stack.notes:
             self._notices.post(Notice(note))
@@ -94,7 +96,9 @@ class Opener(QObject):
     def remember_place(self) -> None:
         if series := self._session.series:
             stack = series.stack
-            title = " · ".join(filter(None, (patient_text(stack.tags), stack.title, counted(len(stack), "image"))))
+            title = " · ".join(
+                filter(None, (patient_text(stack.tags), stack.title, counted(len(stack), "image")))
+            )
             self._preferences.remember(self.paths, title, stack.tags.series_uid, self._session.index)
 
     def _end_scan(self) -> None:
@@ -113,7 +117,10 @@ class Opener(QObject):
 
     def _last_seen(self, scan: Scan) -> tuple[Stack, int] | None:
         recent = self._preferences.find_recent(self.paths)
-        return next(((s, recent.index) for s in scan.stacks if recent and s.tags.series_uid == recent.series_uid), None)
+        return next(
+            ((s, recent.index) for s in scan.stacks if recent and s.tags.series_uid == recent.series_uid),
+            None,
+        )
 
     def _load(self, series: Series) -> None:
         arrived: deque[tuple[int, str]] = deque()

@@ -36,14 +36,17 @@ class OpinionPanel(QFrame):
         self.verdict, self.roc = VerdictView(), RocView()
         self.premise, self.trust = label(role="small", wrap=True), label(role="warning", wrap=True)
         self.metrics = QLabel(textFormat=Qt.TextFormat.RichText)
-        self.prior = QSpinBox(minimum=1, maximum=99, singleStep=5, suffix="%", keyboardTracking=False)
+        self.prior = QSpinBox(minimum=1, maximum=99, singleStep=5, suffix="%")
+        self.prior.setKeyboardTracking(False)
         self.prior.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.prior.setToolTip(tooltip("How common this class is among such cases where you work."))
+        self.prior.setFixedWidth(70)
         self._prior_title = label(wrap=True)
         self.weaknesses, self._origin = label(role="small", wrap=True), label(role="small", wrap=True)
+        self.weaknesses.setTextFormat(Qt.TextFormat.RichText)
         evidence = column(
             self.trust,
-            (self.roc, 1),
+            self.roc,
             self.metrics,
             row((self._prior_title, 1), self.prior),
             label("Known weaknesses", "heading"),
@@ -51,7 +54,7 @@ class OpinionPanel(QFrame):
             self._origin,
         )
         self._evidence = framed(evidence)
-        body = column(self.premise, row(self.one, self.pooled, spacing=4), self.verdict, (self._evidence, 1000), None)
+        body = column(self.premise, row(self.one, self.pooled, spacing=4), self.verdict, self._evidence, None)
         body.setContentsMargins(10, 0, 8, 8)
         header = row(label("Second opinion", "heading"), (self.models, 1), spacing=10)
         header.setContentsMargins(10, 6, 8, 0)
@@ -82,10 +85,16 @@ class OpinionPanel(QFrame):
         current, model = self._analyst.preferences.model, self._analyst.model
         choices = {name: name for name in model_files()}
         choices.setdefault(current, model.name if model else current)
-        fill(self.models, [*((title, key) for key, title in choices.items()), ("Open a model file…", _BROWSE)], current)
+        fill(
+            self.models,
+            [*((title, key) for key, title in choices.items()), ("Open a model file…", _BROWSE)],
+            current,
+        )
 
     def _count_findings(self) -> None:
-        self.pooled.setText(f"All {len(self._session.findings):,} pooled" if self._session.findings else "All pooled")
+        self.pooled.setText(
+            f"All {len(self._session.findings):,} pooled" if self._session.findings else "All pooled"
+        )
 
     def _show_model(self) -> None:
         self._list_models()
@@ -97,7 +106,7 @@ class OpinionPanel(QFrame):
             self._prior_title.setText(f"Prior for {card.title_of(card.classes[0])}")
             with QSignalBlocker(self.prior):
                 self.prior.setValue(round(100 * (self._analyst.prior or 1 / len(card.classes))))
-            self.weaknesses.setText("\n".join(f"• {weakness}" for weakness in card.wording.weaknesses))
+            self.weaknesses.setText(evidence_text.weakness_list(card))
             credit = f"\nData: {card.wording.credit}" if card.wording.credit else ""
             self._origin.setText(evidence_text.origin_text(card) + credit)
 
@@ -118,11 +127,17 @@ class OpinionPanel(QFrame):
     def _why_no_opinion(self) -> tuple[str, str]:
         analyst = self._analyst
         if not analyst.ready:
-            return "Getting ready…", "The very first start takes a few seconds more. You can read and draw meanwhile."
+            return (
+                "Getting ready…",
+                "The very first start takes a few seconds more. You can read and draw meanwhile.",
+            )
         if analyst.model is None:
             return "No model", analyst.model_error
         if not analyst.pooling and self._session.focus is None:
-            return "No rectangle", "Hold Shift and drag a rectangle inside an opacity, or pick a finding from the list."
+            return (
+                "No rectangle",
+                "Hold Shift and drag a rectangle inside an opacity, or pick a finding from the list.",
+            )
         if analyst.blinded:
             which = "every rectangle" if analyst.pooling else "this rectangle"
             return "Hidden", f"Blind mode: label {which} and press Enter to see the opinion."

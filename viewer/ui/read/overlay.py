@@ -26,7 +26,9 @@ class Overlay:
         painter.setPen(theme.colour(colour))
         painter.drawText(plate, Qt.AlignmentFlag.AlignCenter, text)
 
-    def corner(self, painter: QPainter, area: QRectF, lines: Sequence[str], right: bool, bottom: bool) -> None:
+    def corner(
+        self, painter: QPainter, area: QRectF, lines: Sequence[str], right: bool, bottom: bool
+    ) -> None:
         painter.setFont(self.font)
         top = area.bottom() - MARGIN - LINE * len(lines) if bottom else MARGIN
         for k, line in enumerate(lines):
@@ -34,10 +36,18 @@ class Overlay:
             x = area.right() - MARGIN - self._metrics.horizontalAdvance(line) if right else MARGIN
             self.text(painter, x, top + k * LINE, line)
 
-    def centred(self, painter: QPainter, middle: float, top: float, lines: Sequence[str], colour: str) -> None:
+    def centred(
+        self, painter: QPainter, middle: float, top: float, lines: Sequence[str], colour: str
+    ) -> None:
         painter.setFont(self._bold)
         for k, line in enumerate(lines):
-            self.text(painter, middle - painter.fontMetrics().horizontalAdvance(line) / 2, top + k * LINE, line, colour)
+            self.text(
+                painter,
+                middle - painter.fontMetrics().horizontalAdvance(line) / 2,
+                top + k * LINE,
+                line,
+                colour,
+            )
 
     def letters(self, painter: QPainter, area: QRectF, letters: tuple[str, str, str, str]) -> None:
         middle, side = area.center(), area.center().y() - LINE / 2
@@ -50,7 +60,12 @@ class Overlay:
         if not fitting:
             return
         half, x, y = fitting[-1] * pixels_per_mm / 2, area.center().x(), area.bottom() - 32
-        ends = [QPointF(x - half, y - 5), QPointF(x - half, y), QPointF(x + half, y), QPointF(x + half, y - 5)]
+        ends = [
+            QPointF(x - half, y - 5),
+            QPointF(x - half, y),
+            QPointF(x + half, y),
+            QPointF(x + half, y - 5),
+        ]
         for colour, width in (("#000000", 3), (theme.TEXT, 1)):
             painter.setPen(QPen(theme.colour(colour), width))
             painter.drawPolyline(ends)
@@ -73,7 +88,13 @@ class Overlay:
 
     def tag(self, painter: QPainter, box: QRectF, text: str, selected: bool) -> None:
         painter.setFont(self.font)
-        self.text(painter, box.left() + 3, box.top() - LINE - 3, text, theme.SELECTED_ROI if selected else theme.OTHER_ROI)
+        self.text(
+            painter,
+            box.left() + 3,
+            box.top() - LINE - 3,
+            text,
+            theme.SELECTED_ROI if selected else theme.OTHER_ROI,
+        )
 
     def shortened(self, text: str) -> str:
         return self._metrics.elidedText(text, Qt.TextElideMode.ElideRight, 130)

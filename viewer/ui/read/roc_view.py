@@ -1,7 +1,7 @@
 """A model's ROC curve with the current case on it. The curve is drawn once; only the mark moves."""
 
 from PySide6.QtCore import QPointF, QRect, QRectF, Qt
-from PySide6.QtGui import QPainter, QPaintEvent, QPen, QPixmap, QTransform
+from PySide6.QtGui import QPainter, QPaintEvent, QPen, QPixmap, QResizeEvent, QTransform
 from PySide6.QtWidgets import QWidget
 
 from viewer.opinion.card import Evidence
@@ -23,8 +23,7 @@ class RocView(QWidget):
         self._curves: QPixmap | None = None
         self._to_screen = QTransform()
         self._font = theme.font(11)
-        self.setMinimumHeight(165)
-        self.setMaximumHeight(300)
+        self.setFixedHeight(150)
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
         self.setToolTip(
             tooltip(
@@ -39,11 +38,17 @@ class RocView(QWidget):
             self.update()
         marks = []
         if evidence and scores is not None:
-            marks = [QPointF(*evidence.curves[k].point_at(scores[k])) for k in range(self._curve_count(evidence))]
+            marks = [
+                QPointF(*evidence.curves[k].point_at(scores[k])) for k in range(self._curve_count(evidence))
+            ]
         if marks != self.marks:
             for mark in self.marks + marks:
                 self.update(self._mark_area(mark))
             self.marks = marks
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        # Square where the screen is tall enough; the metric table must stay in view below it.
+        self.setFixedHeight(min(max(self.window().height() - 570, 150), self.width() - 20))
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
@@ -77,11 +82,15 @@ class RocView(QWidget):
             add_roc(plot, evidence.curves[index], theme.series_colour(index))
         plot.lay_out(self.size())
         origin, corner = (plot.getViewBox().mapViewToScene(QPointF(at, at)) for at in (0, 1))
-        self._to_screen = QTransform(corner.x() - origin.x(), 0, 0, corner.y() - origin.y(), origin.x(), origin.y())
+        self._to_screen = QTransform(
+            corner.x() - origin.x(), 0, 0, corner.y() - origin.y(), origin.x(), origin.y()
+        )
         pixmap: QPixmap = plot.grab()
         with QPainter(pixmap) as painter:
             painter.setFont(self._font)
             painter.setPen(theme.colour(theme.MUTED))
             inside = QRectF(origin, corner).normalized().adjusted(0, 0, -4, -4)
-            painter.drawText(inside, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignBottom, "● this case")
+            painter.drawText(
+                inside, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignBottom, "● this case"
+            )
         return pixmap

@@ -56,7 +56,9 @@ class Session(QObject):
             return None
         if self.draft:
             return image, self.draft, selected.kind if selected else "opacity"
-        return (image, selected.rect, selected.kind) if selected in self.findings_here() and selected else None
+        return (
+            (image, selected.rect, selected.kind) if selected in self.findings_here() and selected else None
+        )
 
     def findings_here(self) -> list[Finding]:
         return self.findings.on_image(self.digests.get(self.index, ""))

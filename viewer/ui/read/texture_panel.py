@@ -66,7 +66,9 @@ class TexturePanel(QFrame):
         series = self._session.series
         has_hu = series is None or series.stack.tags.has_hu
         self.recipe.setEnabled(has_hu)
-        self.recipe.setCurrentIndex(self.recipe.findData(self._analyst.preferences.recipe if has_hu else "paper"))
+        self.recipe.setCurrentIndex(
+            self.recipe.findData(self._analyst.preferences.recipe if has_hu else "paper")
+        )
 
     def _show_model(self) -> None:
         card = self._analyst.model.card if self._analyst.model else None
@@ -76,7 +78,9 @@ class TexturePanel(QFrame):
             for index, name in enumerate(card.classes if card else ())
             if card and card.inputs.function == "texture"
         ]
-        self.legend.setText(" &nbsp;".join([*keys, '<b style="color: white">|</b>&nbsp;this']) if keys else "")
+        self.legend.setText(
+            " &nbsp;".join([*keys, '<b style="color: white">|</b>&nbsp;this']) if keys else ""
+        )
 
     def _show_texture(self) -> None:
         texture, reading = self._analyst.texture, self._analyst.reading

@@ -37,7 +37,13 @@ class VerdictView(QWidget):
         if opinion.verdict == INDETERMINATE:
             self._show("Indeterminate", theme.TEXT, leaning, sentence(opinion.reason), shares)
         else:
-            self._show(title[0].upper() + title[1:], theme.series_colour(leader), leaning, sentence(opinion.reason), shares)
+            self._show(
+                title[0].upper() + title[1:],
+                theme.series_colour(leader),
+                leaning,
+                sentence(opinion.reason),
+                shares,
+            )
 
     def _show(self, headline: str, colour: str, leaning: str, reason: str, shares: list[float]) -> None:
         shown = headline, colour, leaning, reason, shares
@@ -53,16 +59,22 @@ class VerdictView(QWidget):
             painter.fillRect(self.rect(), theme.colour(theme.PANEL))
             painter.setFont(self._large)
             painter.setPen(theme.colour(self._colour))
-            painter.drawText(0, 21, painter.fontMetrics().elidedText(self.headline, Qt.TextElideMode.ElideRight, width))
+            painter.drawText(
+                0, 21, painter.fontMetrics().elidedText(self.headline, Qt.TextElideMode.ElideRight, width)
+            )
             painter.setFont(self._normal)
             painter.setPen(theme.colour(theme.TEXT))
             if not self._shares:
                 painter.drawText(QRectF(0, 32, width, self.height() - 32), _WRAPPED, self.reason)
                 return
-            painter.drawText(0, 42, painter.fontMetrics().elidedText(self.leaning, Qt.TextElideMode.ElideMiddle, width))
+            painter.drawText(
+                0, 42, painter.fontMetrics().elidedText(self.leaning, Qt.TextElideMode.ElideMiddle, width)
+            )
             left = 0.0
             for index, share in enumerate(self._shares):
-                painter.fillRect(QRectF(left, 52, max(share * width - 1, 0), 9), theme.colour(theme.series_colour(index)))
+                painter.fillRect(
+                    QRectF(left, 52, max(share * width - 1, 0), 9), theme.colour(theme.series_colour(index))
+                )
                 left += share * width
             if len(self._shares) == 2:
                 painter.setPen(QPen(theme.colour(theme.TEXT), 1))

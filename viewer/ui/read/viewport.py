@@ -113,7 +113,11 @@ class Viewport(QWidget):
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if self._drag is None:
-            self._drag, self._pressed_at, self._button = self._begin_drag(event), event.position(), event.button()
+            self._drag, self._pressed_at, self._button = (
+                self._begin_drag(event),
+                event.position(),
+                event.button(),
+            )
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
         if event.button() == Qt.MouseButton.LeftButton:
@@ -128,7 +132,9 @@ class Viewport(QWidget):
             draws = self.tool == "opacity" or self._always_draws(event)
             idle = Qt.CursorShape.CrossCursor if draws else Qt.CursorShape.ArrowCursor
             self.setCursor(gestures.cursor_for(grip, self.camera) if grip else idle)
-        elif self._pressed_at is None or (point - self._pressed_at).manhattanLength() >= gestures.CLICK_PIXELS:
+        elif (
+            self._pressed_at is None or (point - self._pressed_at).manhattanLength() >= gestures.CLICK_PIXELS
+        ):
             self._pressed_at = None
             self._drag(point)
         self._update_probe()
@@ -172,7 +178,9 @@ class Viewport(QWidget):
         if event.button() == Qt.MouseButton.MiddleButton:
             return gestures.steer(start, camera.pan, self.redraw)
         if event.button() == Qt.MouseButton.RightButton:
-            return gestures.steer(start, lambda by: camera.zoom_about(start, gestures.zoom_factor(by)), self.redraw)
+            return gestures.steer(
+                start, lambda by: camera.zoom_about(start, gestures.zoom_factor(by)), self.redraw
+            )
         if event.button() != Qt.MouseButton.LeftButton or (image := session.image) is None:
             return None
         if not self._always_draws(event) and (grip := gestures.grip_at(session, camera, start)):
@@ -212,7 +220,9 @@ class Viewport(QWidget):
         if focus := self._session.focus:
             outer = self._outer_box(focus[1])
             tag = QRectF(outer.left(), outer.top() - LINE - 4, 140, LINE)
-            self._live_area = outer.united(tag).united(self._callout_box(outer)).adjusted(-5, -5, 5, 5).toAlignedRect()
+            self._live_area = (
+                outer.united(tag).united(self._callout_box(outer)).adjusted(-5, -5, 5, 5).toAlignedRect()
+            )
             self.update(self._live_area)
 
     def _probe_area(self) -> QRect:
@@ -220,7 +230,9 @@ class Viewport(QWidget):
 
     def _update_probe(self) -> None:
         image, point = self._session.image, self._pointer
-        probe = corner_text.probe_text(image, *self.camera.pixel_at(point)) if image and point is not None else ""
+        probe = (
+            corner_text.probe_text(image, *self.camera.pixel_at(point)) if image and point is not None else ""
+        )
         if probe != self.probe:
             self.probe = probe
             self.update(self._probe_area())
@@ -245,7 +257,9 @@ class Viewport(QWidget):
                 painter.resetTransform()
             elif series:
                 failure = series.failures.get(session.index)
-                lines = ["This image cannot be shown", *failure.split(": ", 1)] if failure else ["Not loaded yet"]
+                lines = (
+                    ["This image cannot be shown", *failure.split(": ", 1)] if failure else ["Not loaded yet"]
+                )
                 overlay.centred(painter, area.center().x(), area.center().y() - LINE, lines, theme.WARNING)
             overlay.corner(painter, area, corner_text.patient_lines(tags), right=False, bottom=False)
             overlay.corner(painter, area, corner_text.acquisition_lines(tags), right=True, bottom=False)

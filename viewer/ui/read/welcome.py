@@ -28,7 +28,9 @@ class Welcome(QFrame):
         super().__init__()
         self.setObjectName("page")
         self._preferences = preferences
-        self.demo = button("Try the demo", open_demo, tip="A generated chest with ground glass and nodules of known size")
+        self.demo = button(
+            "Try the demo", open_demo, tip="A generated chest with ground glass and nodules of known size"
+        )
         self.recent = QListWidget()
         self.recent.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.recent.setTextElideMode(Qt.TextElideMode.ElideMiddle)
@@ -36,7 +38,12 @@ class Welcome(QFrame):
         for signal in (self.recent.itemClicked, self.recent.itemActivated):
             signal.connect(lambda item: open_paths(item.data(Qt.ItemDataRole.UserRole).paths))
         self._recent_box = framed(column(label("Recent", "heading"), self.recent))
-        buttons = row(button("Open a folder…", browse_folder, "primary"), button("Open files…", browse_files), self.demo, None)
+        buttons = row(
+            button("Open a folder…", browse_folder, "primary"),
+            button("Open files…", browse_files),
+            self.demo,
+            None,
+        )
         content = framed(
             column(
                 label("Open a chest CT", "title"),

@@ -41,9 +41,16 @@ class ReadWorkspace(QStackedWidget):
         self.slider.setObjectName("slices")
         self.findings = FindingsPanel(session, opener, analyst)
         self.opinion, self.texture = OpinionPanel(session, analyst), TexturePanel(session, analyst)
-        self.welcome = Welcome(preferences, opener.open, self.browse_folder, self.browse_files, opener.open_demo)
+        self.welcome = Welcome(
+            preferences, opener.open, self.browse_folder, self.browse_files, opener.open_demo
+        )
         self._splitter = QSplitter(handleWidth=1, childrenCollapsible=False)
-        for part in (self.findings, framed(row((self.viewport, 1), self.slider, spacing=0)), self.opinion, self.texture):
+        for part in (
+            self.findings,
+            framed(row((self.viewport, 1), self.slider, spacing=0)),
+            self.opinion,
+            self.texture,
+        ):
             self._splitter.addWidget(part)
         self._splitter.setStretchFactor(1, 1)
         self._reader_sized_panels = False
@@ -60,7 +67,9 @@ class ReadWorkspace(QStackedWidget):
         opener.previewed.connect(self._show_preview)
         opener.settled.connect(analyst.start)
         analyst.failed.connect(notices.post_error)
-        analyst.updated.connect(lambda: self.viewport.show_model_region(analyst.reading and analyst.reading.region))
+        analyst.updated.connect(
+            lambda: self.viewport.show_model_region(analyst.reading.region if analyst.reading else None)
+        )
 
     def browse_folder(self) -> None:
         if name := QFileDialog.getExistingDirectory(self, "Open a folder of DICOM files"):

@@ -1,0 +1,36 @@
+"""The real window, for benchmarks: on the display if there is one, and with a store of its own."""
+
+import os
+import tempfile
+import time
+from contextlib import contextmanager
+
+
+def wait_until(application, condition):
+    while not condition():
+        application.processEvents()
+        time.sleep(0.001)
+
+
+@contextmanager
+def open_window(width=1920, height=1080):
+    if not os.environ.get("DISPLAY") and os.name == "posix":
+        os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+    from PySide6.QtCore import Qt
+
+    from viewer.ui.application import create_application
+    from viewer.ui.main_window import MainWindow
+
+    with tempfile.TemporaryDirectory() as home:
+        os.environ["GROUNDGLASS_HOME"] = home
+        application = create_application()
+        window = MainWindow()
+        window.setWindowState(Qt.WindowState.WindowNoState)
+        window.resize(width, height)
+        window.show()
+        window.read.analyst.start()
+        wait_until(application, lambda: not window.tasks.busy)
+        try:
+            yield application, window
+        finally:
+            window.close()

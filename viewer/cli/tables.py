@@ -1,0 +1,134 @@
+"""Commands that add columns to an ROI table."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from viewer.cli.output import fail_if_any, print_table, say, shown_progress
+from viewer.errors import InputError
+from viewer.texture.catalogue import FEATURE_NAMES, RECIPES, Recipe
+
+if TYPE_CHECKING:
+    from viewer.imaging.roi_table import Roi
+    from viewer.imaging.sheet import Sheet
+    from viewer.opinion.consult import Reading
+    from viewer.opinion.verdict import Opinion
+
+TABLE = click.Path(exists=True, dir_okay=False, path_type=Path)
+
+
+@click.command()
+@click.argument("table", type=TABLE)
+@click.option(
+    "--recipe", type=click.Choice(RECIPES), help="Default: the row's own, or hu where there are HU."
+)
+def features(table: Path, recipe: Recipe | None) -> None:
+    """Print TABLE with the 34 texture features of each ROI. An undefined feature is an empty cell."""
+    from viewer.imaging.roi_table import describe_failures, map_rois, read_roi_table
+    from viewer.texture.features import measure_texture
+
+    def measure(roi: Roi) -> dict[str, object]:
+        stated = recipe or roi.row.cells.get("recipe", "").lower()
+        if stated and stated not in RECIPES:
+            raise InputError(f"recipe is '{stated}'; it must be {' or '.join(RECIPES)}")
+        texture = measure_texture(roi.image, roi.rect, next((r for r in RECIPES if r == stated), None))
+        warnings = texture.warning, "lossy compression has changed this image's texture" * roi.image.lossy
+        return {"recipe": texture.recipe, **texture.by_name(), "warning": "; ".join(filter(None, warnings))}
+
+    sheet = read_roi_table(table, (*FEATURE_NAMES, "recipe", "warning", "error"))
+    with shown_progress() as progress:
+        results = map_rois(sheet, measure, progress)
+    _print_extended(sheet, ["recipe", *FEATURE_NAMES, "warning"], results)
+    warned = [
+        (row, r["warning"])
+        for row, r in zip(sheet.rows, results, strict=True)
+        if isinstance(r, dict) and r["warning"]
+    ]
+    for row, warning in warned[:20]:
+        say(f"{table.name}, row {row.number}: {warning}")
+    if warned[20:]:
+        say(f"{len(warned) - 20} more rows have a warning.")
+    fail_if_any(describe_failures(sheet, results))
+
+
+@click.command()
+@click.argument("table", type=TABLE)
+@click.option("--model", "name", default="pneumonia", show_default=True, help="A model's name, or its file.")
+@click.option("--per-patient", is_flag=True, help="Pool each patient's ROIs into one row.")
+@click.option(
+    "--prior",
+    type=click.FloatRange(0, 1, min_open=True, max_open=True),
+    help="How common the model's first class is. Default: all classes equally.",
+)
+def opinion(table: Path, name: str, per_patient: bool, prior: float | None) -> None:
+    """Print TABLE with a model's calibrated opinion on each ROI."""
+    from viewer.imaging.roi_table import describe_failures, map_rois, read_roi_table
+    from viewer.opinion.consult import opinion_on, pooled_opinion, read_rectangle
+    from viewer.opinion.library import find_model
+    from viewer.opinion.model import load_model
+
+    model = load_model(find_model(name))
+    columns = [*(f"p_{label}" for label in model.card.classes), "verdict", "reason"]
+
+    def read(roi: Roi) -> tuple[str, str, Reading]:
+        if per_patient and not roi.patient:
+            raise InputError("it names no patient, and its image has no PatientID")
+        return roi.patient, roi.image.digest, read_rectangle(model, roi.image, roi.rect, roi.kind)
+
+    def cells(answer: Opinion) -> dict[str, object]:
+        shares = (
+            [None] * len(model.card.classes)
+            if answer.probabilities is None
+            else answer.probabilities.tolist()
+        )
+        return dict(zip(columns, [*shares, answer.verdict, answer.reason], strict=True))
+
+    sheet = read_roi_table(table, (*columns, "error"))
+    with shown_progress() as progress:
+        results = map_rois(sheet, read, progress)
+    if per_patient:
+        rows = []
+        for patient, readings, errors in _by_patient(sheet, results):
+            answer = pooled_opinion(model, readings, prior)
+            pooled = {"rois": answer.rois, **cells(answer)} if readings else {}
+            rows.append({"patient": patient, **pooled, "error": "; ".join(errors)})
+        print_table(["patient", "rois", *columns, "error"], rows)
+    else:
+        answers = (r if isinstance(r, InputError) else cells(opinion_on(model, r[2], prior)) for r in results)
+        _print_extended(sheet, columns, answers)
+    fail_if_any(describe_failures(sheet, results))
+
+
+def _by_patient(
+    sheet: Sheet, results: Sequence[tuple[str, str, Reading] | InputError]
+) -> list[tuple[str, list[tuple[object, Reading]], list[str]]]:
+    """In the order of first appearance. Ids that differ only in letter case are one patient."""
+    spellings: dict[str, str] = {}
+    readings: dict[str, list[tuple[object, Reading]]] = defaultdict(list)
+    errors: dict[str, list[str]] = defaultdict(list)
+    for row, result in zip(sheet.rows, results, strict=True):
+        written = row.cells.get("patient", "") if isinstance(result, InputError) else result[0]
+        patient = spellings.setdefault(written.casefold(), written)
+        if isinstance(result, InputError):
+            errors[patient].append(f"row {row.number}: {result}")
+        else:
+            readings[patient].append(result[1:])
+    return [(patient, readings[patient], errors[patient]) for patient in spellings.values()]
+
+
+def _print_extended(
+    sheet: Sheet, added: list[str], results: Iterable[Mapping[str, object] | InputError]
+) -> None:
+    blank = dict.fromkeys(added)
+    rows = (
+        {**row.cells, **blank, "error": str(result)}
+        if isinstance(result, InputError)
+        else {**row.cells, **result, "error": ""}
+        for row, result in zip(sheet.rows, results, strict=True)
+    )
+    print_table([*sheet.columns, *added, "error"], rows)

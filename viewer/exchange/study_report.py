@@ -1,0 +1,181 @@
+"""A study's tables as files, and its report as one HTML page."""
+
+import html
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from viewer import DISCLAIMER, __version__
+from viewer.errors import blaming
+from viewer.folders import replacing
+from viewer.imaging.sheet import save_sheet
+from viewer.learning import tables
+from viewer.learning.cohort import Cohort
+from viewer.learning.statistics import Agreement
+from viewer.learning.study import Key, Study
+from viewer.learning.summary import LEVEL_TITLES, cohort_summary, headline
+from viewer.learning.tables import Table, cell_for_reading
+
+_HEADLINE_COLUMNS = ("auc", "accuracy", "sensitivity", "specificity")
+_STYLE = """
+body { font: 15px/1.5 system-ui, sans-serif; color: #1d232a; max-width: 1100px; margin: 2em auto; padding: 0 1em }
+table { border-collapse: collapse; font-size: 13px; margin: 1em 0; display: block; overflow-x: auto }
+th, td { padding: 3px 10px; border-bottom: 1px solid #dde1e6; text-align: left; vertical-align: top }
+img { width: 49%; min-width: 420px } h2 { margin-top: 1.8em } .muted { color: #5c6672 }
+"""
+
+
+@dataclass(frozen=True)
+class Extras:
+    """Analyses that name columns of the table."""
+
+    by: Sequence[str] = ()
+    reader_labels: Sequence[str] = ()
+    # (the reader's column, the system's)
+    measurements: Sequence[tuple[str, str]] = ()
+
+    @property
+    def columns(self) -> list[str]:
+        return [*self.by, *self.reader_labels, *(reader for reader, _ in self.measurements)]
+
+    def check(self, cohort: Cohort) -> None:
+        """Raises the errors that `tabulate` would, without waiting for the study."""
+        for column in self.by:
+            tables.subgroup_names(cohort, column)
+        for column in self.reader_labels:
+            tables.reader_labels(cohort, column)
+        for reader, system in self.measurements:
+            tables.compare_measurements(cohort, reader, system)
+
+
+@dataclass(frozen=True)
+class Outputs:
+    # By file name, without its suffix.
+    tables: dict[str, Table]
+    agreements: list[tuple[str, str, Agreement]]
+
+
+def tabulate(study: Study, extras: Extras) -> Outputs:
+    keys = [Key(study.primary, "patient", level) for level in study.levels()]
+    agreements = [(r, s, tables.compare_measurements(study.cohort, r, s)) for r, s in extras.measurements]
+    parts: dict[str, list[Table]] = {
+        "metrics": [tables.metrics_table(study)],
+        "predictions": [tables.predictions_table(study, keys[0])],
+        "relevance": [tables.relevance_table(study.cohort.feature_names, study.weights, study.sets)],
+        "folds": [tables.folds_table(study, keys[0])],
+        "comparisons": [
+            tables.comparison_table(study, key, [key._replace(choice=choice) for choice in study.choices])
+            for key in keys
+        ],
+        "calibration": [tables.calibration_table(study, keys[0])],
+        "feature-tests": [tables.feature_test_table(study)],
+        "audit": [tables.audit_table(study)],
+        "subgroups": [tables.subgroup_table(study, key, column) for column in extras.by for key in keys],
+        "kappa": [tables.kappa_table(study, keys[0], column) for column in extras.reader_labels],
+        "agreement": [tables.agreement_table(agreement, r, s) for r, s, agreement in agreements],
+    }
+    if study.external:
+        parts["external-predictions"] = [
+            tables.predictions_table(study, keys[0]._replace(protocol="external"))
+        ]
+    joined = {name: Table([row for part in each for row in part.rows]) for name, each in parts.items()}
+    return Outputs({name: table for name, table in joined.items() if table.rows}, agreements)
+
+
+def save_table(table: Table, path: Path) -> None:
+    flat = table.flat()
+    save_sheet(path, flat.columns, flat.rows)
+
+
+def save_tables(outputs: Outputs, folder: Path) -> None:
+    with blaming(f"Cannot create {folder}", OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+    for name, table in outputs.tables.items():
+        save_table(table, folder / f"{name}.csv")
+
+
+def save_report(study: Study, outputs: Outputs, plots: Collection[str], folder: Path) -> None:
+    path = folder / "report.html"
+    with blaming(f"Cannot write {path}", OSError), replacing(path) as partial:
+        partial.write_text(_page(study, outputs.tables, plots), "utf-8")
+
+
+def _page(study: Study, found: dict[str, Table], plots: Collection[str]) -> str:
+    cohort = study.cohort
+
+    def pictures(*prefixes: str) -> str:
+        return "".join(f'<img src="{name}.png" alt="{name}">' for name in plots if name.startswith(prefixes))
+
+    def section(title: str, name: str, remark: str = "", columns: Sequence[str] = ()) -> str:
+        return (
+            f"<h2>{title}</h2>{_paragraph(remark, 'muted')}{_table(found[name], columns)}"
+            if name in found
+            else ""
+        )
+
+    recipe = f", {cohort.inputs.recipe} recipe" if cohort.inputs.function == "texture" else ""
+    problems = cohort.problems() + (study.external.problems() if study.external else [])
+    credit = cohort.description.model.credit if cohort.description.model else ""
+    parts = [
+        f"<h1>Study of {html.escape(cohort.measurement.sheet.path.name)}</h1>",
+        _paragraph(f"{DISCLAIMER} Groundglass {__version__}, seed {study.settings.seed}.", "muted"),
+        *map(_paragraph, headline(study)),
+        _paragraph(cohort_summary(cohort)),
+        _paragraph(
+            f"{len(cohort.feature_names)} features{recipe}; the positive class is {cohort.classes[0]}. Scaling, "
+            "ReliefF, the classifier and its calibration were fitted inside each training fold. Brackets hold 95% "
+            "intervals. PPV, NPV and accuracy are at this cohort's class shares.",
+            "muted",
+        ),
+        section("Audit: what else could explain this?", "audit", columns=("check", "result", "finding")),
+        pictures("roc", "external-roc"),
+        *(_results(study, found["metrics"], level) for level in study.levels()),
+        pictures("accuracy", "sensitivity", "specificity"),
+        section("Each choice against the one made in advance", "comparisons"),
+        section("Folds", "folds", "Per ROI, for the choice made in advance."),
+        f"<h2>Calibration</h2>{pictures('calibration', 'external-calibration')}",
+        section("Subgroups", "subgroups", columns=("column", "value", "level", "cases", *_HEADLINE_COLUMNS)),
+        section("Reader against system: labels", "kappa"),
+        section(
+            "Reader against system: measurements", "agreement", "The paired t-test uses one mean per patient."
+        ),
+        pictures("bland-altman"),
+        section(
+            "ReliefF", "relevance", "On the whole cohort, for showing. Each fold ranked the features afresh."
+        ),
+        pictures("relieff"),
+        section(
+            "Single features",
+            "feature-tests",
+            "On each patient's mean: Wilcoxon rank-sum, Holm's correction.",
+        ),
+        "<h2>Rows that could not be used</h2>" + "".join(map(_paragraph, problems)) if problems else "",
+        _paragraph(credit and f"Data: {credit}", "muted"),
+    ]
+    head = f'<!DOCTYPE html><html lang="en"><meta charset="utf-8"><title>Groundglass study</title><style>{_STYLE}</style>'
+    return "\n".join([head, *filter(None, parts), "</html>"])
+
+
+def _results(study: Study, metrics: Table, level: str) -> str:
+    order = {choice: k for k, choice in enumerate(study.validated)}
+    rows = [row for row in metrics.rows if row["level"] == level]
+    rows.sort(key=lambda row: order[row["classifier"], row["feature_set"]])  # type: ignore[index]
+    remark = "The best of many rows is flattered by the choice; 'best-nested' is what choosing really earns."
+    if level == "roi" and study.settings.paper_protocol:
+        remark += " Rows of the 'paper' protocol leak, and are not evidence."
+    table = _table(Table(rows), ("classifier", "feature_set", "protocol", *_HEADLINE_COLUMNS))
+    return f"<h2>Results {LEVEL_TITLES[level]}</h2>{_paragraph(remark * (len(study.choices) > 1), 'muted')}{table}"
+
+
+def _paragraph(text: str, style: str = "") -> str:
+    return text and f'<p class="{style}">{html.escape(text)}</p>'
+
+
+def _table(table: Table, columns: Sequence[str] = ()) -> str:
+    columns = columns or table.columns
+    head = "".join(f"<th>{html.escape(tables.column_title(column))}</th>" for column in columns)
+    body = (
+        "".join(f"<td>{html.escape(cell_for_reading(row.get(column)))}</td>" for column in columns)
+        for row in table.rows
+    )
+    return f"<table><tr>{head}</tr>{''.join(f'<tr>{cells}</tr>' for cells in body)}</table>"

@@ -1,0 +1,57 @@
+"""Where cohorts come from: a table on disk, or a shipped model's feature table."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from viewer import folders
+from viewer.errors import InputError
+from viewer.imaging.sheet import Sheet
+from viewer.learning.cohort import Cohort, Selection, select_cohort
+from viewer.learning.description import Description, read_description
+from viewer.learning.measurement import Measurement, measure_table, read_study_table, ready_features
+from viewer.progress import Progress
+from viewer.texture.catalogue import FEATURE_NAMES, RECIPES
+
+
+class CohortSource(NamedTuple):
+    sheet: Sheet
+    description: Description = Description()
+
+
+def table_file(path: Path, label: str = "label") -> CohortSource:
+    return CohortSource(read_study_table(path, label))
+
+
+def example(name: str) -> CohortSource:
+    if name not in folders.example_cohorts():
+        raise InputError(f"There is no example '{name}'. There is: {', '.join(folders.example_cohorts())}.")
+    path = folders.example_cohorts()[name]
+    return CohortSource(read_study_table(path), read_description(path.with_suffix(".toml")))
+
+
+def measure_source(
+    source: CohortSource,
+    patterns: Sequence[str] = (),
+    named: Sequence[str] = (),
+    progress: Progress | None = None,
+) -> Measurement:
+    """Under both recipes. Columns `named` for another purpose are never taken for features."""
+    others = {name.casefold() for name in (*named, *source.description.confounds)}
+    ready = ready_features(
+        source.sheet, patterns, [c for c in source.sheet.columns if c.casefold() in others]
+    )
+    return measure_table(
+        source.sheet, [source.description.input_spec(recipe) for recipe in RECIPES], ready, progress
+    )
+
+
+def external_cohort(
+    path: Path, training: Cohort, selection: Selection, progress: Progress | None = None
+) -> Cohort:
+    """Measured as a model trained on `training` would see it."""
+    sheet = read_study_table(path, selection.label)
+    has_features = set(FEATURE_NAMES) <= set(sheet.columns) or "image" not in sheet.columns
+    ready = training.feature_names if has_features or training.inputs.function == "table" else ()
+    measurement = measure_table(sheet, [training.inputs], tuple(map(sheet.column, ready)), progress)
+    return select_cohort(measurement, selection, like=training)

@@ -1,0 +1,55 @@
+"""A study's headline, in words."""
+
+from viewer.learning.audit import with_interval
+from viewer.learning.cohort import Cohort
+from viewer.learning.settings import CLASSIFIERS
+from viewer.learning.study import NESTED_CHOICE, Key, Study
+from viewer.learning.validation import Choice
+from viewer.opinion.card import auc_in_words
+
+LEVEL_TITLES = {"roi": "per ROI", "patient": "per patient"}
+
+
+def choice_title(choice: Choice) -> str:
+    if choice == NESTED_CHOICE:
+        return "Best of the table, chosen within each fold"
+    return f"{CLASSIFIERS[choice.classifier]}, {choice.feature_set}"
+
+
+def cohort_summary(cohort: Cohort) -> str:
+    counts = zip(cohort.classes, cohort.roi_counts(), cohort.patient_counts(), strict=True)
+    parts = [
+        "; ".join(f"{name}: {rois:,} ROIs of {patients:,} patients" for name, rois, patients in counts) + "."
+    ]
+    if cohort.left_out:
+        parts.append(f"Unlabelled or excluded rows: {len(cohort.left_out):,}.")
+    if cohort.failures:
+        parts.append(f"Rows that could not be used: {len(cohort.failures):,}.")
+    return " ".join(parts)
+
+
+def auc_summary(study: Study, choice: Choice, protocol: str = "patient") -> str:
+    aucs = {
+        level: study.results[Key(choice, protocol, level)].metrics["auc"] for level in study.levels(protocol)
+    }
+    return "AUC " + ", ".join(
+        f"{with_interval(auc)} {LEVEL_TITLES[level]} ({auc_in_words(auc.value)})"
+        if auc.value == auc.value
+        else f"undefined {LEVEL_TITLES[level]}, as a class is absent"
+        for level, auc in aucs.items()
+    )
+
+
+def headline(study: Study) -> list[str]:
+    primary = study.primary
+    lines = [
+        f"{choice_title(primary)} (chosen in advance), {study.settings.validation}: {auc_summary(study, primary)}."
+    ]
+    if study.external:
+        lines.append(f"On the external table: {auc_summary(study, primary, 'external')}.")
+    if study.settings.paper_protocol:
+        leaked = study.results[Key(primary, "paper", "roi")].metrics["auc"].value
+        lines.append(f"The published protocol reports {leaked:.3f} for the same data, because it leaks.")
+    if "patient" not in study.levels():
+        lines.append("There are no per-patient figures: patients have ROIs of several classes.")
+    return lines

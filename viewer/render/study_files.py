@@ -1,0 +1,42 @@
+"""A study as a folder: its tables, its plots and a report."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from viewer.exchange.study_report import Outputs
+from viewer.learning.feature_sets import implied_threshold
+from viewer.learning.study import Key, Study
+from viewer.render import study_plots
+from viewer.render.plot import Plot, save_plot
+
+CHARTED_METRICS = ("accuracy", "sensitivity", "specificity")
+
+
+def study_drawings(study: Study, outputs: Outputs) -> dict[str, Callable[[Plot], object]]:
+    """By file name, without its suffix."""
+    threshold = implied_threshold(study.weights.mean(axis=0), study.settings.threshold)
+    drawings: dict[str, Callable[[Plot], object]] = {
+        "relieff": partial(study_plots.draw_weights, weights=study.weights, threshold=threshold)
+    }
+    for protocol, prefix in (("patient", ""), ("external", "external-")):
+        for level in study.levels(protocol):
+            key = Key(study.primary, protocol, level)
+            drawings[f"{prefix}roc-{level}"] = partial(study_plots.draw_rocs, study=study, key=key)
+            drawings[f"{prefix}calibration-{level}"] = partial(
+                study_plots.draw_calibration, study=study, key=key
+            )
+    for metric in CHARTED_METRICS if len(study.sets) > 1 else ():
+        drawings[metric] = partial(
+            study_plots.draw_metric_chart, study=study, metric=metric, protocol="patient", level="roi"
+        )
+    for number, (reader, system, agreement) in enumerate(outputs.agreements, 1):
+        drawings[f"bland-altman-{number}"] = partial(
+            study_plots.draw_bland_altman, agreement=agreement, reader=reader, system=system
+        )
+    return drawings
+
+
+def save_drawing(draw: Callable[[Plot], object], folder: Path, name: str) -> None:
+    for suffix in ("png", "svg"):
+        save_plot(draw, folder / f"{name}.{suffix}")

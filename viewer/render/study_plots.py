@@ -1,0 +1,114 @@
+"""A study's plots. Each draws on a `Plot`, for the window or for a file."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyqtgraph as pg
+
+from viewer.learning.cases import Values
+from viewer.learning.metrics import METRIC_TITLES
+from viewer.learning.roc import roc_band, roc_curve
+from viewer.learning.settings import CLASSIFIERS
+from viewer.learning.statistics import Agreement, calibration_bins
+from viewer.learning.study import Key, Study
+from viewer.learning.validation import Choice
+from viewer.render import theme
+from viewer.render.plot import Plot
+from viewer.render.roc_plot import add_roc, auc_caption, start_roc
+
+_MAX_NUMBERED_FEATURES = 40
+
+
+def draw_weights(plot: Plot, weights: Values, threshold: float, movable: bool = False) -> Any:
+    """Every ReliefF run as a faint curve, their mean, and the threshold line, which is returned."""
+    plot.start("Feature number", "ReliefF weight")
+    runs, count = weights.shape
+    numbers = np.arange(1, count + 1)
+    joined = np.tile(numbers < count, runs)
+    faint = pg.mkPen(theme.colour(theme.series_colour(1), 22), width=1)
+    curves = pg.PlotCurveItem(
+        np.tile(numbers, runs), weights.ravel(), connect=joined, pen=faint, antialias=False
+    )
+    curves.setSegmentedLineMode("on")
+    # Thousands of lines are too slow to draw again on every move of the threshold.
+    if movable:
+        curves.setCacheMode(curves.CacheMode.DeviceCoordinateCache)
+    plot.addItem(curves)
+    plot.line(numbers, weights.mean(axis=0), theme.series_colour(0), dots=True)
+    if count <= _MAX_NUMBERED_FEATURES:
+        plot.getAxis("bottom").setTicks([[(k, str(k)) for k in numbers.tolist()]])
+    plot.setRange(
+        xRange=(1, count), yRange=(min(weights.min(), threshold), max(weights.max(), threshold)), padding=0.02
+    )
+    return plot.level(threshold, theme.series_colour(4), "threshold {value:.3g}", movable)
+
+
+def draw_metric_chart(plot: Plot, study: Study, metric: str, protocol: str, level: str) -> None:
+    """A line per classifier across the feature sets. The leaking protocol comes with the honest one."""
+    plot.start("Feature set", METRIC_TITLES[metric])
+    plot.legend_at(right=True, bottom=True, columns=3)
+    shown = []
+    for index, classifier in enumerate(dict.fromkeys(choice.classifier for choice in study.choices)):
+        for each in ("patient", "paper") if protocol == "paper" else (protocol,):
+            keys = [Key(Choice(classifier, name), each, level) for name in study.sets]
+            values = [study.results[key].metrics[metric].value for key in keys]
+            name = "" if each == "paper" else CLASSIFIERS[classifier]
+            plot.line(
+                np.arange(len(keys)),
+                values,
+                theme.series_colour(index),
+                name,
+                dashed=each == "paper",
+                dots=True,
+            )
+            shown += [value for value in values if np.isfinite(value)]
+    plot.name_ticks(list(study.sets))
+    low, high = min(shown, default=0), max(shown, default=1)
+    span = max(high - low, 0.05)
+    plot.setYRange(low - 0.5 * span, high + 0.1 * span, padding=0)
+
+
+def draw_rocs(plot: Plot, study: Study, key: Key, label: int = 0) -> None:
+    """Every classifier on `key`'s feature set, with a 95% band around `key`'s own curve."""
+    start_roc(plot)
+    plot.legend_at(right=True, bottom=True)
+    for index, each in enumerate(rivals(study, key)):
+        result, colour = study.results[each], theme.series_colour(index)
+        if each == key:
+            plot.band(*roc_band(result.cases, label), colour)
+        name = CLASSIFIERS.get(each.choice.classifier, "Best, nested")
+        add_roc(plot, roc_curve(result.cases, label), colour, auc_caption(name, result.metrics["auc"]))
+    paper = study.results.get(key._replace(protocol="paper"))
+    if paper and key.protocol == "patient":
+        caption = auc_caption("Published protocol (leaks)", paper.metrics["auc"])
+        add_roc(plot, roc_curve(paper.cases, label), plot.surface.text, caption, dashed=True)
+
+
+def rivals(study: Study, key: Key) -> Sequence[Key]:
+    """`key` and the other classifiers on its feature set, in the table's order."""
+    keys = [
+        key._replace(choice=choice)
+        for choice in study.choices
+        if choice.feature_set == key.choice.feature_set
+    ]
+    return keys or [key, key._replace(choice=study.primary)]
+
+
+def draw_calibration(plot: Plot, study: Study, key: Key) -> None:
+    plot.start("Stated probability", "Observed share, classes weighted equally")
+    plot.unit_square()
+    plot.legend_at(right=False, bottom=False)
+    cases = study.results[key].cases
+    for label, name in enumerate(study.cohort.classes[: 1 if cases.class_count == 2 else None]):
+        stated, observed, _ = calibration_bins(cases, label)
+        plot.line(stated, observed, theme.series_colour(label), name, dots=True)
+
+
+def draw_bland_altman(plot: Plot, agreement: Agreement, reader: str, system: str) -> None:
+    plot.start("Mean of the two", f"{system} − {reader}")
+    plot.line(agreement.means, agreement.differences, theme.series_colour(1), width=0, dots=True)
+    low, high = agreement.limits
+    for value, caption in (((low + high) / 2, "bias"), (low, "−1.96 SD"), (high, "+1.96 SD")):
+        plot.level(value, theme.series_colour(0), f"{caption}: {value:.3g}")
+    plot.setYRange(min(low, agreement.differences.min()), max(high, agreement.differences.max()), padding=0.1)
