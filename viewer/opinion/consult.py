@@ -12,8 +12,8 @@ from viewer.opinion.inputs import model_inputs, scale_is_assumed
 from viewer.opinion.model import Model, Values
 from viewer.opinion.verdict import Opinion, abstention, opinion_from
 
-# In training ranges: how far outside them an input may lie.
-MAX_DISTANCE_OUTSIDE = 1.0
+# See `Model.distance_outside_training`. One odd input is common in real consolidation; many are not.
+MAX_DISTANCE_OUTSIDE = 0.5
 # A rectangle that shares this much of its area with another is the same evidence again.
 REPEAT_SHARE = 0.5
 

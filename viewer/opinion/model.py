@@ -58,8 +58,9 @@ class Model:
         return np.asarray(scores, np.float64).clip(0, 1)
 
     def distance_outside_training(self, features: Values) -> Values:
-        """Per row, how far its worst input lies outside the training range, in ranges."""
-        return np.asarray((np.abs(self._scaled(features) - 0.5) - 0.5).max(axis=1).clip(0), np.float64)
+        """Per row, how far outside their training ranges a quarter of its inputs lie, in ranges."""
+        outside = np.sort(np.abs(self._scaled(features) - 0.5) - 0.5, axis=1)
+        return np.asarray(outside[:, outside.shape[1] * 3 // 4].clip(0), np.float64)
 
     def save(self, path: Path) -> None:
         members = {_CARD: msgspec.json.encode(self.card), _NETWORK: self.network}

@@ -62,7 +62,9 @@ class Tasks(QObject):
     ) -> Task:
         """The callbacks run on the window's thread. Without `on_failed`, `failed` is emitted."""
         task = Task(on_done, on_failed, on_poll, on_cancelled, visible)
-        threading.Thread(target=_run, args=(work, task.progress, task.outcome, task.finished)).start()
+        threading.Thread(
+            name="task", target=_run, args=(work, task.progress, task.outcome, task.finished)
+        ).start()
         self._running.append(task)
         self._timer.start()
         return task

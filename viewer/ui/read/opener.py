@@ -84,9 +84,8 @@ class Opener(QObject):
         self._notices.clear()
         self._session.show_series(series, len(stack) // 2 if index is None else min(index, len(stack) - 1))
         if faults := [item for item in self.scan.skipped if item.is_fault]:
-            text = f"Skipped {faults[0]}" + (
-                f", and {counted(len(faults) - 1, 'more file')}." if faults[1:] else "."
-            )
+            more = f"; and {len(faults) - 2} more" if faults[2:] else ""
+            text = f"Skipped {'; '.join(map(str, faults[:2]))}{more}."
             self._notices.post(Notice(text, [f"{item.path}: {item.reason}" for item in self.scan.skipped]))
         for note in stack.notes:
             self._notices.post(Notice(note))

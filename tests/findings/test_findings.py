@@ -1,0 +1,116 @@
+import shutil
+import sqlite3
+from dataclasses import replace
+
+import pytest
+
+from tests.samples import GROUND_GLASS, noise, read_table, roi, write_ct, write_table
+from viewer.errors import InputError
+from viewer.findings.document import Document
+from viewer.findings.finding import Change, Finding, Place
+from viewer.findings.store import Store
+from viewer.findings.table import export_findings, not_yet_saved, read_findings
+from viewer.imaging.rect import Rect
+
+
+@pytest.fixture
+def store(tmp_path):
+    opened = Store(tmp_path / "findings.sqlite")
+    yield opened
+    opened.close()
+
+
+@pytest.fixture
+def finding(middle_slice, middle_file):
+    place = Place(middle_file, None, "007", middle_slice.sop_uid)
+    return Finding(
+        middle_slice.digest,
+        GROUND_GLASS,
+        place,
+        label="=cmd|' /C'!A0",
+        note='肺; "x",\n\'); DROP TABLE findings',
+    )
+
+
+def document_for(store, finding):
+    document = Document(store)
+    document.attach({finding.digest: finding.place})
+    return document
+
+
+def test_a_change_is_on_disk_at_once(store, finding):
+    store.apply([Change(None, finding)])
+    assert Store(store.path).everything() == [finding]
+    assert store.path.stat().st_mode & 0o077 == 0
+
+
+def test_undo_and_redo_are_saved_too_and_typing_is_one_step(store, finding):
+    document = document_for(store, finding)
+    document.commit("draw", [Change(None, finding)])
+    for text in ("g", "gg", "ggo"):
+        before = document.get(finding.id)
+        document.commit("label", [Change(before, replace(before, label=text))], merge=True)
+    document.undo()
+    assert store.everything() == list(document) == [finding]
+    document.undo()
+    assert store.everything() == list(document) == []
+    document.redo()
+    document.redo()
+    assert [each.label for each in store.everything()] == ["ggo"]
+    assert document.redo() == ()
+
+
+def test_a_change_that_cannot_be_saved_is_not_made(store, finding):
+    document = document_for(store, finding)
+    store._connection.execute("PRAGMA query_only = ON")
+    with pytest.raises(InputError, match="not saved"):
+        document.commit("draw", [Change(None, finding)])
+    assert (len(document), document.undo_title) == (0, "")
+
+
+def test_findings_follow_a_series_that_has_moved(store, finding, tmp_path):
+    store.apply([Change(None, replace(finding, place=finding.place._replace(path=tmp_path / "old.dcm")))])
+    assert list(document_for(store, finding)) == store.everything() == [finding]
+
+
+@pytest.mark.parametrize("cause", ["newer Groundglass", "not a database"])
+def test_a_store_that_cannot_be_used_is_left_untouched(tmp_path, cause):
+    path = tmp_path / "store"
+    if "newer" in cause:
+        sqlite3.connect(path).execute("PRAGMA user_version = 99").connection.close()
+    else:
+        path.write_text("something else entirely" * 99)
+    before = path.read_bytes()
+    with pytest.raises(InputError, match=cause):
+        Store(path)
+    assert path.read_bytes() == before
+
+
+def test_an_export_restores_every_finding_once(store, finding, tmp_path):
+    export_findings([finding], tmp_path / "t.csv")
+    assert read_table(tmp_path / "t.csv")[0]["label"].startswith("'=")
+    (restored,), failures = read_findings(tmp_path / "t.csv", {})
+    assert (restored.content, restored.place, failures) == (finding.content, finding.place, [])
+    store.apply([Change(None, finding)])
+    assert not_yet_saved([restored], store) == []
+
+
+def test_a_table_from_another_computer_finds_the_open_series(finding, tmp_path):
+    rows = [
+        roi("D:\\ct\\1.dcm", GROUND_GLASS, **cell)
+        for cell in ({"pixel_digest": finding.digest}, {"sop_uid": finding.place.sop_uid})
+    ]
+    restored, failures = read_findings(write_table(tmp_path / "t.csv", rows), {finding.digest: finding.place})
+    assert ([each.digest for each in restored], failures) == ([finding.digest] * 2, [])
+
+
+def test_a_finding_is_never_put_on_other_pixels(finding, tmp_path):
+    path = shutil.copy(finding.place.path, tmp_path / "a.dcm")
+    export_findings(
+        [replace(finding, rect=Rect(0, 0, 5, 5), place=finding.place._replace(path=path))], tmp_path / "t.csv"
+    )
+    write_ct(path, noise(), SOPInstanceUID=finding.place.sop_uid)
+    restored, (failure,) = read_findings(tmp_path / "t.csv", {})
+    assert restored == []
+    assert "row 2" in failure
+    assert "not the image" in failure
