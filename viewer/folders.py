@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain, count
 from pathlib import Path
 
 import platformdirs
@@ -28,6 +29,12 @@ def resources() -> Path:
 def example_cohorts() -> dict[str, Path]:
     """The shipped models' feature tables, by name."""
     return {path.stem: path for path in sorted((resources() / "models").glob("*.csv"))}
+
+
+def unused(path: Path) -> Path:
+    """`path`, or the first of path-2, path-3… that does not exist."""
+    numbered = (path.with_name(f"{path.name}-{number}") for number in count(2))
+    return next(each for each in chain([path], numbered) if not each.exists())
 
 
 @contextmanager

@@ -11,6 +11,7 @@ from viewer.findings.finding import Change, Finding, Place
 from viewer.findings.store import Store
 from viewer.findings.table import export_findings, not_yet_saved, read_findings
 from viewer.imaging.rect import Rect
+from viewer.imaging.source import Source
 
 
 @pytest.fixture
@@ -22,7 +23,7 @@ def store(tmp_path):
 
 @pytest.fixture
 def finding(middle_slice, middle_file):
-    place = Place(middle_file, None, "007", middle_slice.sop_uid)
+    place = Place(Source(middle_file), "007", middle_slice.sop_uid)
     return Finding(
         middle_slice.digest,
         GROUND_GLASS,
@@ -69,7 +70,9 @@ def test_a_change_that_cannot_be_saved_is_not_made(store, finding):
 
 
 def test_findings_follow_a_series_that_has_moved(store, finding, tmp_path):
-    store.apply([Change(None, replace(finding, place=finding.place._replace(path=tmp_path / "old.dcm")))])
+    store.apply(
+        [Change(None, replace(finding, place=finding.place._replace(source=Source(tmp_path / "old.dcm"))))]
+    )
     assert list(document_for(store, finding)) == store.everything() == [finding]
 
 
@@ -107,7 +110,8 @@ def test_a_table_from_another_computer_finds_the_open_series(finding, tmp_path):
 def test_a_finding_is_never_put_on_other_pixels(finding, tmp_path):
     path = shutil.copy(finding.place.path, tmp_path / "a.dcm")
     export_findings(
-        [replace(finding, rect=Rect(0, 0, 5, 5), place=finding.place._replace(path=path))], tmp_path / "t.csv"
+        [replace(finding, rect=Rect(0, 0, 5, 5), place=finding.place._replace(source=Source(path)))],
+        tmp_path / "t.csv",
     )
     write_ct(path, noise(), SOPInstanceUID=finding.place.sop_uid)
     restored, (failure,) = read_findings(tmp_path / "t.csv", {})

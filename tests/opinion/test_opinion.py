@@ -10,7 +10,7 @@ from tests.samples import GROUND_GLASS, NORMAL_LUNG, OTHER_GROUND_GLASS, PHANTOM
 from viewer.errors import InputError
 from viewer.imaging.image import Image
 from viewer.imaging.rect import Rect
-from viewer.imaging.roi_table import Source
+from viewer.imaging.source import Source
 from viewer.opinion.card import InputSpec, RocCurve
 from viewer.opinion.consult import opinion_on, pooled_opinion, read_rectangle
 from viewer.opinion.inputs import model_inputs

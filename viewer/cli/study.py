@@ -38,7 +38,7 @@ def _several(*names: str, **settings: Any) -> Callable[[Command], Command]:
 @click.option(
     "--out", required=True, type=click.Path(file_okay=False, path_type=Path), help="Folder for the results."
 )
-@click.option("--label", default="label", metavar="COLUMN", show_default=True, help="The column of classes.")
+@click.option("--label", metavar="COLUMN", help="The column of classes. Default: diagnosis, or else label.")
 @click.option("--positive", metavar="CLASS", help="Default: the class with the fewest ROIs.")
 @click.option("--exclude", multiple=True, metavar="CLASS", help="Leave this class out.")
 @click.option("--diagnoses", type=_FILE, help="A spreadsheet of patient and diagnosis that labels the rows.")
@@ -132,7 +132,7 @@ def _cohorts(
     from viewer.learning import sources
     from viewer.learning.cohort import Selection, select_cohort
     from viewer.learning.description import read_description
-    from viewer.learning.diagnoses import read_diagnoses, with_diagnoses
+    from viewer.learning.diagnoses import match_summary, read_diagnoses, with_diagnoses
 
     selection = Selection(
         options["label"], options["positive"], options["exclude"], options["recipe"], options["kind"]
@@ -145,13 +145,12 @@ def _cohorts(
         source = sources.table_file(Path(table), selection.label)
     if options["card"]:
         source = source._replace(description=read_description(options["card"]))
-    named = (selection.label, *options["audit"], *extras.columns)
+    named = (selection.label or "label", *options["audit"], *extras.columns)
     measurement = sources.measure_source(source, options["features"], named, progress)
     if options["diagnoses"]:
-        measurement, remark = with_diagnoses(
-            measurement, read_diagnoses(options["diagnoses"]), selection.label
-        )
-        say(remark)
+        diagnoses = read_diagnoses(options["diagnoses"])
+        measurement = with_diagnoses(measurement, diagnoses)
+        say(match_summary(diagnoses, (sample.patient for sample in measurement.samples)))
     cohort = select_cohort(measurement, selection, source.description)
     return cohort, options["test"] and sources.external_cohort(options["test"], cohort, selection, progress)
 

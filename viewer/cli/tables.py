@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from viewer.imaging.roi_table import Roi
     from viewer.imaging.sheet import Sheet
     from viewer.opinion.consult import Reading
+    from viewer.opinion.model import Model
     from viewer.opinion.verdict import Opinion
 
 TABLE = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -66,7 +67,7 @@ def features(table: Path, recipe: Recipe | None) -> None:
     help="How common the model's first class is. Default: all classes equally.",
 )
 def opinion(table: Path, name: str, per_patient: bool, prior: float | None) -> None:
-    """Print TABLE with a model's calibrated opinion on each ROI."""
+    """Print TABLE with a model's calibrated opinion on each ROI, or on each row of ready features."""
     from viewer.imaging.roi_table import describe_failures, map_rois, read_roi_table
     from viewer.opinion.consult import opinion_on, pooled_opinion, read_rectangle
     from viewer.opinion.library import find_model
@@ -88,9 +89,12 @@ def opinion(table: Path, name: str, per_patient: bool, prior: float | None) -> N
         )
         return dict(zip(columns, [*shares, answer.verdict, answer.reason], strict=True))
 
-    sheet = read_roi_table(table, (*columns, "error"))
-    with shown_progress() as progress:
-        results = map_rois(sheet, read, progress)
+    sheet = read_roi_table(table, (*columns, "recipe", "error"), ("patient", model.feature_names[0].lower()))
+    if "image" in sheet.columns and model.card.inputs.function == "texture":
+        with shown_progress() as progress:
+            results = map_rois(sheet, read, progress)
+    else:
+        results = _read_ready_features(model, sheet, per_patient)
     if per_patient:
         rows = []
         for patient, readings, errors in _by_patient(sheet, results):
@@ -102,6 +106,26 @@ def opinion(table: Path, name: str, per_patient: bool, prior: float | None) -> N
         answers = (r if isinstance(r, InputError) else cells(opinion_on(model, r[2], prior)) for r in results)
         _print_extended(sheet, columns, answers)
     fail_if_any(describe_failures(sheet, results))
+
+
+def _read_ready_features(
+    model: Model, sheet: Sheet, per_patient: bool
+) -> list[tuple[str, str, Reading] | InputError]:
+    from viewer.learning.measurement import ready_values
+    from viewer.opinion.consult import read_features
+
+    names, inputs = tuple(map(sheet.column, model.feature_names)), model.card.inputs
+    results: list[tuple[str, str, Reading] | InputError] = []
+    for row in sheet.rows:
+        values, patient = ready_values(row, names), row.cells.get("patient", "")
+        if inputs.function == "texture" and row.cells.get("recipe", "").lower() != inputs.recipe:
+            values = f"the model needs features of the {inputs.recipe} recipe, stated in a 'recipe' column"
+        elif per_patient and not patient:
+            values = "it names no patient"
+        results.append(
+            InputError(values) if isinstance(values, str) else (patient, "", read_features(model, values))
+        )
+    return results
 
 
 def _by_patient(

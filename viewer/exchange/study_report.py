@@ -9,7 +9,7 @@ from viewer import DISCLAIMER, __version__
 from viewer.errors import blaming
 from viewer.folders import replacing
 from viewer.imaging.sheet import save_sheet
-from viewer.learning import tables
+from viewer.learning import cohort_tables, tables
 from viewer.learning.cohort import Cohort
 from viewer.learning.statistics import Agreement
 from viewer.learning.study import Key, Study
@@ -61,6 +61,7 @@ def tabulate(study: Study, extras: Extras) -> Outputs:
     parts: dict[str, list[Table]] = {
         "metrics": [tables.metrics_table(study)],
         "predictions": [tables.predictions_table(study, keys[0])],
+        "features": [cohort_tables.features_table(study.cohort)],
         "relevance": [tables.relevance_table(study.cohort.feature_names, study.weights, study.sets)],
         "folds": [tables.folds_table(study, keys[0])],
         "comparisons": [

@@ -8,20 +8,23 @@ from typing import NamedTuple
 
 from viewer.imaging.dicom_frames import Frame
 from viewer.imaging.rect import Rect
+from viewer.imaging.source import Source
 
 
 class Place(NamedTuple):
     """Where an image was last seen. It serves exports and cohorts; identity comes from the pixels."""
 
-    path: Path
-    frame: int | None
+    source: Source
     patient: str
     sop_uid: str
 
     @classmethod
     def of(cls, frame: Frame) -> "Place":
-        number = frame.number if frame.count_in_file > 1 else None
-        return cls(frame.path, number, frame.tags.patient_id, frame.sop_uid)
+        return cls(Source.of(frame), frame.tags.patient_id, frame.sop_uid)
+
+    @property
+    def path(self) -> Path:
+        return self.source.path
 
 
 @dataclass(frozen=True)

@@ -3,13 +3,15 @@
 import json
 import os
 import sqlite3
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
 from viewer import folders
 from viewer.errors import InputError, blaming
 from viewer.findings.finding import Change, Finding, Place
 from viewer.imaging.rect import Rect
+from viewer.imaging.source import Source
 
 STORE_NAME = "findings.sqlite"
 # Entry n takes a store from version n to n + 1. Released entries never change.
@@ -18,14 +20,20 @@ _MIGRATIONS = (
         """CREATE TABLE findings (
             id TEXT PRIMARY KEY, digest TEXT NOT NULL,
             x INTEGER NOT NULL, y INTEGER NOT NULL, width INTEGER NOT NULL, height INTEGER NOT NULL,
-            path BLOB NOT NULL, frame INTEGER, patient TEXT NOT NULL, sop_uid TEXT NOT NULL,
+            path BLOB NOT NULL, frame INTEGER, pixel_mm REAL, hu_black REAL, hu_white REAL,
+            patient TEXT NOT NULL, sop_uid TEXT NOT NULL,
             kind TEXT NOT NULL, label TEXT NOT NULL, note TEXT NOT NULL, created REAL NOT NULL
         )""",
         "CREATE INDEX findings_by_digest ON findings (digest)",
+        "CREATE TABLE diagnoses (patient TEXT PRIMARY KEY, diagnosis TEXT NOT NULL)",
     ),
 )
 SCHEMA_VERSION = len(_MIGRATIONS)
-_COLUMNS = "id, digest, x, y, width, height, path, frame, patient, sop_uid, kind, label, note, created"
+_COLUMNS = (
+    *("id", "digest", "x", "y", "width", "height", "path", "frame", "pixel_mm", "hu_black", "hu_white"),
+    *("patient", "sop_uid", "kind", "label", "note", "created"),
+)
+_SAVE = f"INSERT OR REPLACE INTO findings ({', '.join(_COLUMNS)}) VALUES ({', '.join('?' * len(_COLUMNS))})"
 _BUSY_SECONDS = 2
 
 
@@ -55,48 +63,32 @@ class Store:
     def labels(self) -> list[str]:
         """Those in use, commonest first."""
         query = "SELECT label FROM findings WHERE label != '' GROUP BY label ORDER BY count(*) DESC LIMIT 30"
-        with blaming(f"Cannot read the findings store {self.path}", sqlite3.Error):
-            return [label for (label,) in self._connection.execute(query)]
+        return [label for (label,) in self._query(query)]
+
+    def diagnoses(self) -> dict[str, str]:
+        """By patient id in lower case. They stand beside the reader's labels and never replace them."""
+        return dict(self._query("SELECT patient, diagnosis FROM diagnoses"))
+
+    def add_diagnoses(self, diagnoses: Mapping[str, str]) -> None:
+        with blaming(f"The diagnoses were not saved to {self.path}", sqlite3.Error), self._connection:
+            self._connection.executemany("INSERT OR REPLACE INTO diagnoses VALUES (?, ?)", diagnoses.items())
 
     def apply(self, changes: Iterable[Change]) -> None:
         """All of them or none."""
         with blaming(f"The change was not saved to {self.path}", sqlite3.Error), self._connection:
             for before, after in changes:
                 if after:
-                    path, *place = after.place
-                    words = after.kind, after.label, after.note
-                    self._connection.execute(
-                        f"INSERT OR REPLACE INTO findings ({_COLUMNS}) VALUES ({', '.join('?' * 14)})",
-                        (
-                            after.id,
-                            after.digest,
-                            *after.rect,
-                            os.fsencode(path),
-                            *place,
-                            *words,
-                            after.created,
-                        ),
-                    )
+                    self._connection.execute(_SAVE, _as_row(after))
                 elif before:
                     self._connection.execute("DELETE FROM findings WHERE id = ?", (before.id,))
 
     def _select(self, condition: str, *parameters: str) -> list[Finding]:
-        query = f"SELECT {_COLUMNS} FROM findings {condition} ORDER BY created, id"
+        query = f"SELECT {', '.join(_COLUMNS)} FROM findings {condition} ORDER BY created, id"
+        return list(map(_from_row, self._query(query, *parameters)))
+
+    def _query(self, query: str, *parameters: str) -> list[Any]:
         with blaming(f"Cannot read the findings store {self.path}", sqlite3.Error):
-            rows = self._connection.execute(query, parameters).fetchall()
-        return [
-            Finding(
-                digest,
-                Rect(x, y, w, h),
-                Place(Path(os.fsdecode(path)), *place),
-                kind,
-                label,
-                note,
-                id_,
-                created,
-            )
-            for id_, digest, x, y, w, h, path, *place, kind, label, note, created in rows
-        ]
+            return self._connection.execute(query, parameters).fetchall()
 
     def _upgrade(self) -> None:
         execute = self._connection.execute
@@ -119,6 +111,22 @@ class Store:
 
     def _version(self) -> int:
         return int(self._connection.execute("PRAGMA user_version").fetchone()[0])
+
+
+def _as_row(finding: Finding) -> tuple[object, ...]:
+    path, frame, pixel_mm, hu_range = finding.place.source
+    identifiers = finding.place.patient, finding.place.sop_uid
+    source = os.fsencode(path), frame, pixel_mm, *(hu_range or (None, None))
+    words = finding.kind, finding.label, finding.note
+    return finding.id, finding.digest, *finding.rect, *source, *identifiers, *words, finding.created
+
+
+def _from_row(row: tuple[Any, ...]) -> Finding:
+    id_, digest, *rect, path, frame, pixel_mm, black, white, patient, sop_uid, kind, label, note, created = (
+        row
+    )
+    source = Source(Path(os.fsdecode(path)), frame, pixel_mm, None if black is None else (black, white))
+    return Finding(digest, Rect(*rect), Place(source, patient, sop_uid), kind, label, note, id_, created)
 
 
 def open_store() -> Store:

@@ -10,33 +10,46 @@ from viewer.errors import InputError
 from viewer.findings.finding import Finding, Place
 from viewer.findings.store import Store
 from viewer.imaging.rect import Rect
-from viewer.imaging.roi_table import Roi, Source, describe_failures, map_rois, read_roi_table
+from viewer.imaging.roi_table import Roi, describe_failures, map_rois, read_roi_table
 from viewer.imaging.sheet import Row, Sheet, save_sheet
+from viewer.imaging.source import Source
 from viewer.progress import Progress
 
-_COLUMNS = ["image", *Rect._fields, "frame", "patient", "label", "kind", "note", "sop_uid", "pixel_digest"]
+_ALWAYS = ("image", *Rect._fields, "frame", "patient", "label", "kind", "note", "sop_uid", "pixel_digest")
 
 
-def as_sheet(findings: Iterable[Finding], path: Path) -> Sheet:
-    rows = []
-    for number, finding in enumerate(findings, 2):
-        place = finding.place
-        frame = "" if place.frame is None else place.frame
-        words = finding.label, finding.kind, finding.note
-        cells = place.path, *finding.rect, frame, place.patient, *words, place.sop_uid, finding.digest
-        rows.append(Row(number, dict(zip(_COLUMNS, map(str, cells), strict=True))))
-    return Sheet(path, _COLUMNS, rows)
+def as_sheet(findings: Iterable[Finding], path: Path, diagnoses: Mapping[str, str] | None = None) -> Sheet:
+    records = [_cells(finding, diagnoses or {}) for finding in findings]
+    columns = list(
+        dict.fromkeys([*_ALWAYS, *(name for cells in records for name, cell in cells.items() if cell)])
+    )
+    return Sheet(
+        path, columns, [Row(k, {name: cells[name] for name in columns}) for k, cells in enumerate(records, 2)]
+    )
+
+
+def _cells(finding: Finding, diagnoses: Mapping[str, str]) -> dict[str, str]:
+    source, patient, sop_uid = finding.place
+    black, white = source.hu_range or (None, None)
+    words = finding.label, finding.kind, finding.note
+    values = source.path, *finding.rect, source.frame, patient, *words, sop_uid, finding.digest
+    cells: dict[str, object] = dict(zip(_ALWAYS, values, strict=True))
+    cells |= {"pixel_mm": source.pixel_mm, "hu_black": black, "hu_white": white}
+    cells["diagnosis"] = diagnoses.get(patient.casefold())
+    return {name: "" if cell is None else str(cell) for name, cell in cells.items()}
 
 
 def cohort_sheet(store: Store) -> Sheet:
     """Every saved finding, as a table for a study."""
     if not (findings := store.everything()):
         raise InputError("There are no saved findings yet. Draw and label some rectangles in Read.")
-    return as_sheet(findings, Path("findings"))
+    return as_sheet(findings, Path("findings"), store.diagnoses())
 
 
-def export_findings(findings: Iterable[Finding], path: Path) -> None:
-    sheet = as_sheet(findings, path)
+def export_findings(
+    findings: Iterable[Finding], path: Path, diagnoses: Mapping[str, str] | None = None
+) -> None:
+    sheet = as_sheet(findings, path, diagnoses)
     save_sheet(path, sheet.columns, (row.cells for row in sheet.rows))
 
 
@@ -58,7 +71,7 @@ def read_findings(
         # Anonymisers reuse UIDs, so a UID is only the last resort.
         if place is None and not named.path.is_file():
             place = by_uid.get(row.cells.get("sop_uid", ""))
-        return Source(place.path, place.frame) if place else named
+        return place.source if place else named
 
     results = map_rois(sheet, _finding, progress, relocate)
     now = time.time()
@@ -78,10 +91,8 @@ def not_yet_saved(findings: Sequence[Finding], store: Store) -> list[Finding]:
 
 
 def _finding(roi: Roi) -> Finding:
-    if not roi.image.modality:
-        raise InputError(f"{roi.source.path.name} is not DICOM, and the window shows only DICOM")
     cells = roi.row.cells
-    place = Place(roi.source.path.resolve(), roi.source.frame, roi.patient, roi.image.sop_uid)
+    place = Place(roi.source._replace(path=roi.source.path.resolve()), roi.patient, roi.image.sop_uid)
     return Finding(
         roi.image.digest,
         roi.rect,

@@ -50,10 +50,12 @@ class Frame(NamedTuple):
     count_in_file: int
     pixel_offset: int
     tags: Tags
-    sop_uid: str
-    instance_number: int | None
-    acquisition_number: int | None
-    position: Vector | None
+    sop_uid: str = ""
+    instance_number: int | None = None
+    acquisition_number: int | None = None
+    position: Vector | None = None
+    # For a picture that a table has calibrated: the HU of black and of white.
+    hu_range: tuple[float, float] | None = None
 
     @property
     def citation(self) -> str:

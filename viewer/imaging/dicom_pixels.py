@@ -41,6 +41,7 @@ def image_of(frame: Frame, pixels: Pixels) -> Image:
         position=frame.position,
         declared_padding=tags.padding,
         lossy=tags.lossy,
+        clipped=frame.hu_range is not None,
         patient_id=tags.patient_id,
         sop_uid=frame.sop_uid,
         scanner=tags.scanner,

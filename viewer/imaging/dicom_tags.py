@@ -28,41 +28,45 @@ _LOSSY_SYNTAXES = {f"1.2.840.10008.1.2.4.{n}" for n in (*range(50, 57), *range(5
 _MAYBE_LOSSY_SYNTAXES = {"1.2.840.10008.1.2.4.91", "1.2.840.10008.1.2.4.203"}
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Tags:
-    patient_name: str
-    patient_id: str
-    patient_sex: str
-    patient_age: str
-    study_uid: str
-    study_date: str
-    series_uid: str
-    series_number: str
-    description: str
-    modality: str
-    body_part: str
-    scanner: str
-    kernel: str
-    contrast: str
-    localizer: bool
-    synthetic: bool
-    thickness_mm: float | None
+    patient_name: str = ""
+    patient_id: str = ""
+    patient_sex: str = ""
+    patient_age: str = ""
+    study_uid: str = ""
+    study_date: str = ""
+    series_uid: str = ""
+    series_number: str = ""
+    description: str = ""
+    modality: str = ""
+    body_part: str = ""
+    scanner: str = ""
+    kernel: str = ""
+    contrast: str = ""
+    localizer: bool = False
+    synthetic: bool = False
+    thickness_mm: float | None = None
     # (between rows, between columns)
-    spacing_mm: tuple[float, float] | None
+    spacing_mm: tuple[float, float] | None = None
     # Direction cosines along a row, then down a column, in LPS.
-    orientation: tuple[float, ...] | None
+    orientation: tuple[float, ...] | None = None
     shape: tuple[int, int]
-    syntax: str
-    samples: int
-    inverted: bool
+    syntax: str = ""
+    samples: int = 1
+    inverted: bool = False
     bits_allocated: int
     bits_stored: int
-    signed: bool
-    slope: float
-    intercept: float
-    has_hu: bool
-    padding: float | None
-    lossy: bool
+    signed: bool = False
+    slope: float = 1.0
+    intercept: float = 0.0
+    has_hu: bool = False
+    padding: float | None = None
+    lossy: bool = False
+
+    @property
+    def is_dicom(self) -> bool:
+        return bool(self.syntax)
 
 
 def describe(dataset: Dataset, syntax: str) -> Tags:

@@ -10,6 +10,7 @@ import PIL.Image
 from viewer.errors import InputError, cause_of
 from viewer.imaging.image import Image, Pixels, check_size
 
+PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff")
 _FORMATS = ("PNG", "JPEG", "TIFF")
 # Only CT has values this far below zero: air.
 _NIFTI_AIR = -900

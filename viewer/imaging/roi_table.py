@@ -3,19 +3,15 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
-import numpy as np
-
-from viewer.errors import InputError, blaming
-from viewer.imaging.dicom_frames import NotDicom, read_frames
-from viewer.imaging.dicom_pixels import read_image
+from viewer.errors import InputError
 from viewer.imaging.image import Image
-from viewer.imaging.pictures import choose_frame, is_nifti, read_nifti, read_picture
 from viewer.imaging.rect import Rect
 from viewer.imaging.sheet import Row, Sheet, parse_number, read_sheet
+from viewer.imaging.source import Source
 from viewer.progress import Progress
 
 T = TypeVar("T")
@@ -27,37 +23,6 @@ COLUMNS = (
 )
 # Such as 1,024 or -1.000: a thousand in one country and about one in another.
 _AMBIGUOUS = re.compile(r"[+\-−]?[1-9]\d{0,2}[.,]\d{3}")
-
-
-class Source(NamedTuple):
-    """An image as a table names it."""
-
-    path: Path
-    frame: int | None = None
-    pixel_mm: float | None = None
-    # The HU of black and of white.
-    hu_range: tuple[float, float] | None = None
-
-    def read(self) -> Image:
-        with blaming(self.path, InputError, OSError):
-            if is_nifti(self.path):
-                return read_nifti(self.path, self.frame)
-            try:
-                frames = read_frames(self.path)
-            except NotDicom:
-                return self._calibrated(read_picture(self.path, self.frame))
-            return read_image(frames[choose_frame(self.frame, len(frames))])
-
-    def _calibrated(self, picture: Image) -> Image:
-        if self.pixel_mm:
-            picture = replace(picture, spacing_mm=(self.pixel_mm, self.pixel_mm))
-        if self.hu_range is None:
-            return picture
-        if picture.pixels.dtype.kind != "u":
-            raise InputError("hu_black and hu_white need a picture of 8 or 16 bits")
-        black, white = self.hu_range
-        hu = black + picture.pixels.astype(np.float64) * (white - black) / np.iinfo(picture.pixels.dtype).max
-        return replace(picture, pixels=hu, has_hu=True, clipped=True)
 
 
 @dataclass(frozen=True)

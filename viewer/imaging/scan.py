@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 from viewer.errors import InputError, cause_of
 from viewer.imaging.dicom_frames import Frame, NotAnImage, read_frames
+from viewer.imaging.pictures import PICTURE_SUFFIXES
+from viewer.imaging.source import Source
 from viewer.imaging.stack import Stack, build_stacks
 from viewer.progress import Progress
 
@@ -31,6 +33,13 @@ class Scan:
     stacks: list[Stack]
     skipped: list[Skipped]
 
+    def patients(self) -> list[list[Stack]]:
+        """Each patient's stacks, best first; patients in the order of their ids."""
+        found: dict[tuple[str, str], list[Stack]] = {}
+        for stack in self.stacks:
+            found.setdefault((stack.tags.patient_id, stack.tags.patient_name), []).append(stack)
+        return [found[patient] for patient in sorted(found)]
+
 
 def scan_paths(
     paths: Iterable[Path], progress: Progress | None = None, on_first: Callable[[Frame], None] | None = None
@@ -48,13 +57,17 @@ def scan_paths(
             raise InputError(f"There are more than {MAX_FILES:,} files here. Open a smaller folder.")
     progress.begin("Reading headers", len(files))
     frames: list[Frame] = []
+    named_pictures = {path for path in paths if path.suffix.lower() in PICTURE_SUFFIXES}
     for file in files:
         try:
-            found = read_frames(file)
+            # A picture is opened only when it is named: beside DICOM files it is a CD's own clutter.
+            found = [Source(file).as_frame()] if file in named_pictures else read_frames(file)
         except InputError as error:
-            skipped.append(Skipped(file, str(error), not isinstance(error, NotAnImage)))
+            skipped.append(
+                Skipped(file, str(error).removeprefix(f"{file}: "), not isinstance(error, NotAnImage))
+            )
         else:
-            if on_first and not frames:
+            if on_first and not frames and found[0].tags.is_dicom:
                 on_first(found[0])
             frames += found
         progress.advance()

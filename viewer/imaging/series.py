@@ -11,9 +11,10 @@ from pathlib import Path
 import numpy as np
 
 from viewer.errors import InputError
-from viewer.imaging.dicom_pixels import image_of, read_into, value_type
+from viewer.imaging.dicom_pixels import image_of, value_type
 from viewer.imaging.image import Image, Pixels
 from viewer.imaging.scan import scan_paths
+from viewer.imaging.source import read_into
 from viewer.imaging.stack import Stack
 from viewer.progress import Progress
 

@@ -72,7 +72,9 @@ class Stack:
         """What a reader should know before trusting this stack."""
         tags = self.tags
         notes = list(self._remarks)
-        if tags.modality != "CT":
+        if not tags.is_dicom:
+            notes += [] if tags.has_hu else ["This is a picture: it has no HU."]
+        elif tags.modality != "CT":
             notes.append(f"This is {tags.modality}, not CT: there are no HU and no second opinion.")
         elif tags.localizer:
             notes.append("This is a localizer: its values are not HU.")

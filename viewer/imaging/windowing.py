@@ -40,6 +40,8 @@ PRESETS = {
 
 def opening_window(image: Image, body_part: str) -> Window:
     if not image.has_hu:
+        if not image.modality and image.pixels.min() >= 0 and 1 < image.pixels.max() <= 255:
+            return Window(255, 127.5)  # An 8-bit picture was windowed when it was saved.
         low, high = np.percentile(image.pixels, [0.5, 99.5]).tolist()
         return Window(max(high - low, 1), (low + high) / 2)
     if body_part in ("HEAD", "BRAIN"):

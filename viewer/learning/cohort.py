@@ -29,7 +29,8 @@ PICTURE_LUNG_WINDOW = (-1250.0, 150.0)
 
 @dataclass(frozen=True)
 class Selection:
-    label: str = "label"
+    # None: `Measurement.usual_label`.
+    label: str | None = None
     # None: the class with the fewest ROIs.
     positive: str | None = None
     exclude: tuple[str, ...] = ()
@@ -68,6 +69,14 @@ class Cohort:
     def cells(self, column: str) -> list[str]:
         column = self.measurement.column(column)
         return [sample.cell(column) for sample in self.samples]
+
+    def descriptive_columns(self) -> list[str]:
+        """Those that say something else about the rows: to split results by, audit or compare."""
+        return [
+            name
+            for name in self.measurement.label_columns()
+            if name not in (self.label_column, *self.feature_names)
+        ]
 
     def roi_counts(self) -> list[int]:
         return [int((self.labels == k).sum()) for k in range(len(self.classes))]
@@ -110,7 +119,7 @@ def select_cohort(
     """With `like`, the rows are read as a test set for that cohort: its classes and its inputs."""
     description = description or Description()
     name = measurement.sheet.path.name
-    column = measurement.column(selection.label)
+    column = measurement.column(selection.label or measurement.usual_label)
     present = sorted({tidy_label(sample.cell(column)) for sample in measurement.samples} - {""})
     excluded = {tidy_label(label) for label in selection.exclude}
     if not like and (unknown := excluded - set(present)):

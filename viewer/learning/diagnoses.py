@@ -7,7 +7,7 @@ from pathlib import Path
 
 from viewer.errors import InputError
 from viewer.imaging.sheet import read_sheet
-from viewer.learning.measurement import Measurement
+from viewer.learning.measurement import DIAGNOSIS, Measurement
 
 _PATIENT_COLUMNS = ("patient", "patient id", "patient_id", "patientid", "mrn", "id")
 _DIAGNOSIS_COLUMNS = ("diagnosis", "label", "class")
@@ -46,18 +46,14 @@ def match_summary(diagnoses: Mapping[str, str], patients: Iterable[str]) -> str:
     return summary
 
 
-def with_diagnoses(
-    measurement: Measurement, diagnoses: Mapping[str, str], column: str
-) -> tuple[Measurement, str]:
-    """`column` holds the diagnoses and nothing else, so a patient without one is left unlabelled."""
-    sheet = measurement.sheet
-    column = next((name for name in sheet.columns if name.casefold() == column.casefold()), column)
+def with_diagnoses(measurement: Measurement, diagnoses: Mapping[str, str]) -> Measurement:
+    """The `DIAGNOSIS` column then holds these and nothing else: other patients are left unlabelled."""
     samples = [
-        replace(s, row=s.row._replace(cells=s.row.cells | {column: diagnoses.get(s.patient.casefold(), "")}))
+        replace(
+            s, row=s.row._replace(cells=s.row.cells | {DIAGNOSIS: diagnoses.get(s.patient.casefold(), "")})
+        )
         for s in measurement.samples
     ]
-    sheet = replace(
-        sheet, columns=list(dict.fromkeys([*sheet.columns, column])), rows=[s.row for s in samples]
-    )
-    summary = match_summary(diagnoses, (sample.patient for sample in samples))
-    return replace(measurement, sheet=sheet, samples=samples), summary
+    columns = list(dict.fromkeys([*measurement.sheet.columns, DIAGNOSIS]))
+    sheet = replace(measurement.sheet, columns=columns, rows=[sample.row for sample in samples])
+    return replace(measurement, sheet=sheet, samples=samples)

@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 
 from viewer.errors import InputError
 from viewer.imaging.rect import Rect
-from viewer.imaging.roi_table import COLUMNS, Roi, Source, map_rois, read_roi_table
+from viewer.imaging.roi_table import COLUMNS, Roi, map_rois, read_roi_table
 from viewer.imaging.sheet import Row, Sheet, parse_number
+from viewer.imaging.source import Source
 from viewer.opinion.card import InputSpec
 from viewer.opinion.inputs import model_inputs
 from viewer.progress import Progress
@@ -21,6 +22,7 @@ from viewer.texture.catalogue import FEATURE_NAMES, Recipe
 
 Values = NDArray[np.float64]
 
+DIAGNOSIS = "diagnosis"
 # Classifiers work in single precision.
 MAX_MAGNITUDE = 1e30
 # Bookkeeping. A row number in a table sorted by class would be a perfect feature.
@@ -60,13 +62,23 @@ class Measurement:
         """The table's columns and the measured ones."""
         return list(dict.fromkeys([*self.sheet.columns, *(c for s in self.samples for c in s.measured)]))
 
+    def label_columns(self) -> list[str]:
+        """Those that could hold classes: not a row's whereabouts, nor a texture feature."""
+        plumbing = {*COLUMNS, *FEATURE_NAMES, "recipe", "error", "warning"} - {"label"}
+        return [name for name in self.columns if name not in plumbing]
+
+    @property
+    def usual_label(self) -> str:
+        """The column of classes unless the user names one: a diagnosis outranks a reader's label."""
+        return DIAGNOSIS if any(sample.row.cells.get(DIAGNOSIS) for sample in self.samples) else "label"
+
     def column(self, name: str) -> str:
         return replace(self.sheet, columns=self.columns).column(name)
 
 
-def read_study_table(path: Path, label: str = "label") -> Sheet:
-    markers = ("patient", label.lower(), FEATURE_NAMES[0])
-    return read_roi_table(path, (*FEATURE_NAMES, "recipe", "error", "warning"), markers)
+def read_study_table(path: Path, label: str | None = None) -> Sheet:
+    markers = ("patient", (label or "label").lower(), FEATURE_NAMES[0])
+    return read_roi_table(path, (*FEATURE_NAMES, DIAGNOSIS, "recipe", "error", "warning"), markers)
 
 
 def ready_features(
@@ -85,7 +97,7 @@ def ready_features(
     names = tuple(
         column
         for column in sheet.columns
-        if column not in (*COLUMNS, *reserved)
+        if column not in (*COLUMNS, DIAGNOSIS, *reserved)
         and not _NOT_A_FEATURE.fullmatch(column)
         and is_numeric([row.cells[column] for row in sheet.rows[:1000]])
     )
@@ -127,7 +139,7 @@ def measure_table(
         if isinstance(sample, InputError):
             sample = Sample(row, row.cells.get("patient", ""), {spec.recipe: str(sample) for spec in specs})
         if ready:
-            values = _read(row, ready)
+            values = ready_values(row, ready)
             sample = replace(sample, features={spec.recipe: values for spec in specs})
         samples.append(sample)
     return Measurement(sheet, ready or FEATURE_NAMES, bool(ready), samples)
@@ -140,7 +152,7 @@ def _computed(roi: Roi, spec: InputSpec) -> Values | str:
         return str(error)
 
 
-def _read(row: Row, names: tuple[str, ...]) -> Values | str:
+def ready_values(row: Row, names: tuple[str, ...]) -> Values | str:
     if row.fault:
         return row.fault
     if undefined := [name for name in names if row.cells[name].lower() in ("", "nan", "na", "n/a")]:

@@ -1,6 +1,7 @@
 """ROC curves, AUC, and how sure we can be of them."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,6 +33,23 @@ def roc_curve(cases: Cases, label: int) -> RocCurve:
     points = roc_points(cases.labels == label, cases.scores[:, label])
     kept = np.unique(np.linspace(0, len(points[0]) - 1, _CURVE_POINTS).round().astype(int))
     return RocCurve(*(axis[kept].round(6).tolist() for axis in points))
+
+
+def nearest_point(
+    cases: Cases, label: int, false_rate: float, true_rate: float
+) -> tuple[float, float, float]:
+    """The (threshold, false positive rate, true positive rate) on the curve nearest to a point."""
+    thresholds, false_rates, true_rates = roc_points(cases.labels == label, cases.scores[:, label])
+    at = np.hypot(false_rates - false_rate, true_rates - true_rate).argmin()
+    return float(thresholds[at]), float(false_rates[at]), float(true_rates[at])
+
+
+def usual_point(cases: Cases, label: int) -> tuple[float, float, float]:
+    """The point on the curve nearest to where the calibrated answers stand."""
+    positive, called = cases.labels == label, cases.predicted == label
+    return nearest_point(
+        cases, label, *(called[side].sum() / max(side.sum(), 1) for side in (~positive, positive))
+    )
 
 
 def placements(positive: Flags, scores: Values) -> tuple[Values, Values]:
@@ -72,6 +90,7 @@ def compare_aucs(first: Cases, second: Cases) -> tuple[Estimate, float]:
     return Estimate(difference, difference - Z_95 * error, difference + Z_95 * error), p_value
 
 
+@lru_cache(maxsize=4)
 def roc_band(cases: Cases, label: int) -> tuple[Values, Values, Values]:
     """(false positive rates, low, high): the pointwise 95% band, by a bootstrap over patients."""
     grid = np.linspace(0, 1, 101)

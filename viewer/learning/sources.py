@@ -19,7 +19,7 @@ class CohortSource(NamedTuple):
     description: Description = Description()
 
 
-def table_file(path: Path, label: str = "label") -> CohortSource:
+def table_file(path: Path, label: str | None = None) -> CohortSource:
     return CohortSource(read_study_table(path, label))
 
 

@@ -71,6 +71,10 @@ class Study:
         return [choice for choice in self.validated if choice != NESTED_CHOICE]
 
     @property
+    def classifiers(self) -> list[str]:
+        return list(dict.fromkeys(self.settings.classifiers))
+
+    @property
     def folds(self) -> Indices:
         return self.validated[self.primary].folds
 

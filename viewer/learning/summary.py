@@ -19,7 +19,8 @@ def choice_title(choice: Choice) -> str:
 def cohort_summary(cohort: Cohort) -> str:
     counts = zip(cohort.classes, cohort.roi_counts(), cohort.patient_counts(), strict=True)
     parts = [
-        "; ".join(f"{name}: {rois:,} ROIs of {patients:,} patients" for name, rois, patients in counts) + "."
+        f"Classes from '{cohort.label_column}' –",
+        "; ".join(f"{name}: {rois:,} ROIs of {patients:,} patients" for name, rois, patients in counts) + ".",
     ]
     if cohort.left_out:
         parts.append(f"Unlabelled or excluded rows: {len(cohort.left_out):,}.")

@@ -8,15 +8,17 @@ import numpy as np
 from viewer.errors import InputError
 from viewer.learning.cases import Cases
 from viewer.learning.cohort import Cohort, tidy_label
-from viewer.learning.measurement import is_numeric, numbers_in
+from viewer.learning.measurement import Sample, is_numeric, numbers_in
 from viewer.learning.metrics import (
     METRIC_TITLES,
+    called_at,
     confusion_matrix,
     confusion_metrics,
     estimate_confusion,
     estimate_metrics,
 )
 from viewer.learning.roc import compare_aucs, uses_delong
+from viewer.learning.settings import CLASSIFIERS
 from viewer.learning.statistics import (
     Agreement,
     calibration_bins,
@@ -25,6 +27,7 @@ from viewer.learning.statistics import (
     single_feature_tests,
 )
 from viewer.learning.study import Key, Study
+from viewer.learning.validation import Choice
 from viewer.opinion.card import Estimate
 
 Record = dict[str, object]
@@ -109,6 +112,64 @@ def relevance_table(names: Sequence[str], weights: np.ndarray, sets: Mapping[str
             | {title: int(k in members) for title, members in sets.items() if title != "all"}
             for k, name in enumerate(names)
         ]
+    )
+
+
+def grid_table(study: Study, key: Key, metric: str) -> Table:
+    """Classifiers by feature sets. Rows of the leaking protocol follow the honest ones."""
+    with_paper = (
+        key.protocol == "patient" and key._replace(choice=study.primary, protocol="paper") in study.results
+    )
+    return Table(
+        [
+            {
+                "classifier": CLASSIFIERS[classifier]
+                + (" (published protocol: leaks)" if protocol == "paper" else "")
+            }
+            | {
+                name: study.results[Key(Choice(classifier, name), protocol, key.level)].metrics[metric]
+                for name in study.sets
+            }
+            for protocol in (key.protocol, "paper")[: 1 + with_paper]
+            for classifier in study.classifiers
+        ]
+    )
+
+
+def mistakes_table(study: Study, key: Key) -> tuple[Table, list[Sample]]:
+    """Misclassified ROIs, the most confident first, with the sample of each row."""
+    cohort, cases = study.cohort_of(key), study.results[key._replace(level="roi")].cases
+    confidence, predicted = cases.probabilities.max(axis=1), cases.predicted
+    wrong = [
+        at for at in np.argsort(-confidence, kind="stable").tolist() if predicted[at] != cases.labels[at]
+    ]
+    samples = [cohort.samples[at] for at in wrong]
+    rows: list[Record] = [
+        {"row": sample.row.number, "patient": sample.patient, "truth": cohort.classes[cases.labels[at]]}
+        | {"called": cohort.classes[predicted[at]], "probability": float(confidence[at])}
+        | {"image": sample.source.path.name if sample.source else ""}
+        for at, sample in zip(wrong, samples, strict=True)
+    ]
+    return Table(rows), samples
+
+
+def threshold_tables(
+    cases: Cases, label: int, name: str, threshold: float, intervals: bool
+) -> tuple[Table, Table]:
+    """The confusion matrix and the metrics of calling one class at "score ≥ threshold"."""
+    truth, called = called_at(cases, label, threshold)
+    matrix = confusion_matrix(truth, called, 2)
+    values: Mapping[str, object] = {
+        metric: float(value) for metric, value in confusion_metrics(matrix).items()
+    }
+    if intervals:
+        values = estimate_confusion(truth, called, cases.patients, 2)
+    confusion: list[Record] = [
+        {"truth": actual, f"called {name}": counts[0], "called otherwise": counts[1]}
+        for actual, counts in zip((name, "other"), matrix.tolist(), strict=True)
+    ]
+    return Table(confusion), Table(
+        [{"metric": t, "value": values[m]} for m, t in METRIC_TITLES.items() if m in values]
     )
 
 

@@ -16,6 +16,7 @@ from viewer.opinion.verdict import Opinion, abstention, opinion_from
 MAX_DISTANCE_OUTSIDE = 0.5
 # A rectangle that shares this much of its area with another is the same evidence again.
 REPEAT_SHARE = 0.5
+_NOWHERE = Rect(0, 0, 0, 0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,9 +42,9 @@ def read_rectangle(model: Model, image: Image, rect: Rect, kind: str = "") -> Re
         features, region = model_inputs(image, rect, card.inputs, lungs)
     except InputError as error:
         return Reading(rect, str(error))
-    features = features[model.distance_outside_training(features) <= MAX_DISTANCE_OUTSIDE]
-    if not len(features):
-        return Reading(rect, "the texture is far from anything that the model was trained on")
+    reading = read_features(model, features, rect)
+    if reading.scores is None:
+        return reading
     remarks = []
     if scale_is_assumed(image, card.inputs):
         remarks.append(
@@ -51,9 +52,15 @@ def read_rectangle(model: Model, image: Image, rect: Rect, kind: str = "") -> Re
         )
     if image.lossy:
         remarks.append("lossy compression has changed this image's texture")
-    return Reading(
-        rect, "; ".join(remarks), model.scores(features).mean(axis=0), features.mean(axis=0), region
-    )
+    return replace(reading, remark="; ".join(remarks), region=region)
+
+
+def read_features(model: Model, features: Values, rect: Rect = _NOWHERE) -> Reading:
+    """`features` is (windows, the model's features), measured the model's way."""
+    features = features[model.distance_outside_training(features) <= MAX_DISTANCE_OUTSIDE]
+    if not len(features):
+        return Reading(rect, "the texture is far from anything that the model was trained on")
+    return Reading(rect, "", model.scores(features).mean(axis=0), features.mean(axis=0))
 
 
 def opinion_on(model: Model, reading: Reading, prior: float | None = None) -> Opinion:

@@ -1,5 +1,7 @@
 """The models at hand: those that ship, and the user's own."""
 
+import re
+from itertools import count
 from pathlib import Path
 
 from viewer import folders
@@ -20,6 +22,14 @@ def model_files() -> dict[str, Path]:
         for path in sorted(folder.glob(f"*{SUFFIX}")):
             found[f"{path.stem} (own)" if path.stem in found else path.stem] = path
     return found
+
+
+def unused_file(name: str) -> Path:
+    """A place among the user's models for one of this name, which replaces none."""
+    stem = re.sub(r"[^\w\-]+", "-", name).strip("-")[:60] or "model"
+    taken = {known.casefold() for known in model_files()}
+    names = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
+    return user_folder() / (next(each for each in names if each.casefold() not in taken) + SUFFIX)
 
 
 def find_model(name_or_file: str) -> Path:

@@ -4,9 +4,10 @@ from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
-from PySide6.QtGui import QImage
+from PySide6.QtGui import QImage, QPainter, QPen, QPixmap
 
 from viewer.imaging.image import Image
+from viewer.imaging.thumbnail import Thumbnail
 from viewer.imaging.windowing import Window
 from viewer.render import theme
 
@@ -28,6 +29,22 @@ def grey_picture(grey: NDArray[np.uint8]) -> QImage:
     view = QImage(grey.data, grey.shape[1], grey.shape[0], grey.shape[1], QImage.Format.Format_Grayscale8)
     # Qt scales 32-bit images several times faster; the conversion also gives Qt its own copy.
     return view.convertToFormat(QImage.Format.Format_RGB32)
+
+
+def thumbnail_picture(thumbnail: Thumbnail, side: int) -> QPixmap:
+    """Drawn at twice the size, to stay sharp on a scaled screen."""
+    pixmap = QPixmap(2 * side, 2 * side)
+    pixmap.fill(theme.colour("#000000"))
+    with QPainter(pixmap) as painter:
+        painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
+        painter.scale(*[2 * side / max(thumbnail.grey.shape)] * 2)
+        painter.drawImage(0, 0, grey_picture(thumbnail.grey))
+        pen = QPen(theme.colour(theme.SELECTED_ROI), 2)
+        pen.setCosmetic(True)
+        painter.setPen(pen)
+        painter.drawRect(*thumbnail.rect)
+    pixmap.setDevicePixelRatio(2)
+    return pixmap
 
 
 def heat_picture(counts: NDArray[np.intp]) -> QImage:

@@ -28,7 +28,10 @@ def study_drawings(study: Study, outputs: Outputs) -> dict[str, Callable[[Plot],
             )
     for metric in CHARTED_METRICS if len(study.sets) > 1 else ():
         drawings[metric] = partial(
-            study_plots.draw_metric_chart, study=study, metric=metric, protocol="patient", level="roi"
+            study_plots.draw_metric_chart,
+            study=study,
+            metric=metric,
+            key=Key(study.primary, "patient", "roi"),
         )
     for number, (reader, system, agreement) in enumerate(outputs.agreements, 1):
         drawings[f"bland-altman-{number}"] = partial(

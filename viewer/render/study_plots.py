@@ -44,13 +44,16 @@ def draw_weights(plot: Plot, weights: Values, threshold: float, movable: bool = 
     return plot.level(threshold, theme.series_colour(4), "threshold {value:.3g}", movable)
 
 
-def draw_metric_chart(plot: Plot, study: Study, metric: str, protocol: str, level: str) -> None:
-    """A line per classifier across the feature sets. The leaking protocol comes with the honest one."""
+def draw_metric_chart(plot: Plot, study: Study, metric: str, key: Key, legend: bool = True) -> None:
+    """A line per classifier across the feature sets. Dashed lines are the leaking protocol."""
     plot.start("Feature set", METRIC_TITLES[metric])
-    plot.legend_at(right=True, bottom=True, columns=3)
+    if legend:
+        plot.legend_at(right=True, bottom=True, columns=3)
+    _, protocol, level = key
     shown = []
-    for index, classifier in enumerate(dict.fromkeys(choice.classifier for choice in study.choices)):
-        for each in ("patient", "paper") if protocol == "paper" else (protocol,):
+    with_paper = protocol == "patient" and Key(study.primary, "paper", level) in study.results
+    for index, classifier in enumerate(study.classifiers):
+        for each in (protocol, "paper")[: 1 + with_paper]:
             keys = [Key(Choice(classifier, name), each, level) for name in study.sets]
             values = [study.results[key].metrics[metric].value for key in keys]
             name = "" if each == "paper" else CLASSIFIERS[classifier]
@@ -66,7 +69,16 @@ def draw_metric_chart(plot: Plot, study: Study, metric: str, protocol: str, leve
     plot.name_ticks(list(study.sets))
     low, high = min(shown, default=0), max(shown, default=1)
     span = max(high - low, 0.05)
-    plot.setYRange(low - 0.5 * span, high + 0.1 * span, padding=0)
+    plot.setYRange(low - (0.5 if legend else 0.1) * span, high + 0.1 * span, padding=0)
+
+
+def legend_html(study: Study) -> str:
+    """For charts that are too small to hold a legend each."""
+    keys = [
+        f'<span style="color: {theme.series_colour(index)}">●&nbsp;{CLASSIFIERS[name]}</span>'
+        for index, name in enumerate(study.classifiers)
+    ]
+    return " &nbsp; ".join(keys + ["dashed: published protocol"] * study.settings.paper_protocol)
 
 
 def draw_rocs(plot: Plot, study: Study, key: Key, label: int = 0) -> None:

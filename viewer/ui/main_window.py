@@ -1,10 +1,13 @@
 """The window: menus, messages and progress around the workspaces."""
 
+from functools import partial
+from importlib import import_module
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QByteArray, QSize, Qt
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QDialog, QMainWindow, QProgressBar, QStackedWidget, QTextBrowser
+from PySide6.QtWidgets import QDialog, QMainWindow, QProgressBar, QStackedWidget, QTabBar, QTextBrowser
 
 from viewer import DISCLAIMER, __version__
 from viewer.errors import InputError
@@ -18,6 +21,9 @@ from viewer.ui.read.commands import ReadCommands
 from viewer.ui.read.workspace import ReadWorkspace
 from viewer.ui.tasks import Tasks
 from viewer.ui.widgets import button, column, framed, label, row
+
+if TYPE_CHECKING:
+    from viewer.ui.study.workspace import StudyWorkspace
 
 _REMARK_MS = 8000
 
@@ -38,6 +44,12 @@ class MainWindow(QMainWindow):
         self.read = ReadWorkspace(self.store, self.tasks, self.notices, self.preferences)
         self.workspaces = QStackedWidget()
         self.workspaces.addWidget(self.read)
+        self.workspaces.addWidget(
+            framed(column(None, row(None, label("Getting ready…", "muted"), None), None), "page")
+        )
+        # Built on first use: its libraries take a second to import.
+        self.study: StudyWorkspace | None = None
+        self._study_asked = False
         self.setCentralWidget(framed(column(self.unsaved, self.notices, (self.workspaces, 1), spacing=0)))
         self._add_commands()
         self._add_status_bar()
@@ -55,7 +67,10 @@ class MainWindow(QMainWindow):
         if scans:
             self.read.opener.open(scans)
         for table in tables:
-            self.read.import_table(table)
+            if self.study and self.study.isVisible():
+                self.study.open_table(table)
+            else:
+                self.read.import_table(table)
         for model in models[-1:]:
             self.read.analyst.use_model(str(model.absolute()))
 
@@ -99,10 +114,55 @@ class MainWindow(QMainWindow):
         self.toolbar.setIconSize(QSize(18, 18))
         self.toolbar.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         self.commands = ReadCommands(self.read, self.preferences, self.menus, self.toolbar)
+        self.switch = QTabBar(drawBase=False, expanding=False)
+        self.switch.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.menus["View"].addSeparator()
+        for index, title in enumerate(("Read", "Study")):
+            self.switch.addTab(title)
+            add_action(
+                self.menus["View"],
+                f"{title} workspace",
+                partial(self.switch.setCurrentIndex, index),
+                f"Ctrl+{index + 1}",
+            )
+        self.switch.currentChanged.connect(self._show_workspace)
+        corner = self.addToolBar("Workspaces")
+        corner.setMovable(False)
+        corner.addWidget(framed(row(None, self.switch)))
+        self.read.opener.scanned.connect(lambda: self.switch.setCurrentIndex(0))
         self.menus["File"].addSeparator()
         add_action(self.menus["File"], "Quit", self.close, "Ctrl+Q")
         add_action(self.menus["Help"], "Mouse and keys", self._show_keys, "F1")
         self.menus["Help"].addAction(f"Groundglass {__version__}").setEnabled(False)
+
+    def _show_workspace(self, index: int) -> None:
+        reading = index == 0
+        self.workspaces.setCurrentIndex(0 if reading else self.workspaces.count() - 1)
+        self.toolbar.setVisible(reading)
+        self.commands.set_active(reading)
+        if reading:
+            self.read.viewport.setFocus()
+        elif not self._study_asked:
+            self._study_asked = True
+            self.tasks.start(
+                lambda _: import_module("viewer.exchange.study_report"),
+                lambda _: self._add_study(),
+                visible=False,
+            )
+
+    def _add_study(self) -> None:
+        from viewer.ui.study.workspace import StudyWorkspace
+
+        self.study = StudyWorkspace(self.store, self.tasks, self.notices)
+        self.study.said.connect(self.say)
+        self.study.roi_opened.connect(self.read.opener.open_roi)
+        self.study.model_adopted.connect(self._adopt_model)
+        self.workspaces.addWidget(self.study)
+        self._show_workspace(self.switch.currentIndex())
+
+    def _adopt_model(self, name: str) -> None:
+        self.read.analyst.use_model(name)
+        self.switch.setCurrentIndex(0)
 
     def _add_status_bar(self) -> None:
         self._stage, self._bar = label(role="small"), QProgressBar(textVisible=False)

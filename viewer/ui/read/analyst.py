@@ -62,7 +62,7 @@ class Analyst(QObject):
             return False
         selected = self._session.selected
         covered = [*self._session.findings] if self.pooling else [selected] if selected else []
-        drawing = self._session.draft is not None and selected is None
+        drawing = selected is None and self._session.focus is not None
         return self.labelling or drawing or not covered or not all(finding.label for finding in covered)
 
     def start(self) -> None:

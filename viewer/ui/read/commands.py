@@ -127,6 +127,9 @@ class ReadCommands:
         ):
             add_action(menu, title, partial(session.step, slices), keys)
         menu.addSeparator()
+        for title, keys, step in (("Previous patient", ",", -1), ("Next patient", ".", 1)):
+            add_action(menu, title, partial(self._step_patient, step), keys)
+        menu.addSeparator()
         add_action(menu, "Zoom in", partial(read.viewport.zoom, 1.25), ["+", "="])
         add_action(menu, "Zoom out", partial(read.viewport.zoom, 0.8), "-")
         fit = add_action(
@@ -151,6 +154,7 @@ class ReadCommands:
         self._need_finding += [
             delete,
             add_action(menu, "Label finding", read.findings.edit_label, "L"),
+            add_action(menu, "Repeat the last label", session.repeat_label, "R"),
             add_action(menu, "Add a note", read.findings.note.setFocus, "N"),
             add_action(menu, "Copy features", read.texture.copy_features, QKeySequence.StandardKey.Copy),
         ]
@@ -170,6 +174,9 @@ class ReadCommands:
         bar.addSeparator()
         self.blind.setIconText("Blind")
         bar.addAction(self.blind)
+
+    def _step_patient(self, step: int) -> None:
+        self._read.said.emit(self._read.opener.step_patient(step))
 
     def _step_finding(self, step: int) -> None:
         self._read.session.select_next(step)

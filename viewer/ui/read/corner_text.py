@@ -63,7 +63,8 @@ def warning_lines(frame: Frame, series: Series | None, index: int) -> list[str]:
     tags = frame.tags
     lines = _present(
         "SYNTHETIC PHANTOM · NOT A PATIENT" if tags.synthetic else "",
-        f"{tags.modality} · not CT" if tags.modality != "CT" else "",
+        f"{tags.modality} · not CT" if tags.is_dicom and tags.modality != "CT" else "",
+        "Picture · no HU" if not tags.is_dicom and not tags.has_hu else "",
         "Lossy compression" if tags.lossy else "",
     )
     if series is None:

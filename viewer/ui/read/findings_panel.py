@@ -78,6 +78,7 @@ class FindingsPanel(QFrame):
         self.setMinimumWidth(180)
         self._session, self._opener, self._analyst = session, opener, analyst
         self.stacks, self.listing, self.model = QListWidget(), QListView(), FindingsModel(session, self)
+        self._listed: list[Stack] = []
         self.listing.setModel(self.model)
         self.listing.setUniformItemSizes(True)
         for view in (self.stacks, self.listing):
@@ -131,8 +132,9 @@ class FindingsPanel(QFrame):
             super().keyPressEvent(event)
 
     def _list_stacks(self) -> None:
-        stacks = self._opener.scan.stacks
-        several_patients = len({(stack.tags.patient_id, stack.tags.patient_name) for stack in stacks}) > 1
+        patients = self._opener.scan.patients()
+        self._listed = stacks = [stack for stacks in patients for stack in stacks]
+        several_patients = len(patients) > 1
         self.stacks.clear()
         for stack in stacks:
             text = _stack_text(stack, several_patients)
@@ -140,11 +142,11 @@ class FindingsPanel(QFrame):
         self.stacks.setFixedHeight(min(self.stacks.sizeHintForRow(0) * len(stacks) + 4, 250))
 
     def _mark_stack(self) -> None:
-        if self._session.series and self._session.series.stack in self._opener.scan.stacks:
-            self.stacks.setCurrentRow(self._opener.scan.stacks.index(self._session.series.stack))
+        if self._session.series and self._session.series.stack in self._listed:
+            self.stacks.setCurrentRow(self._listed.index(self._session.series.stack))
 
     def _pick_stack(self) -> None:
-        stack = self._opener.scan.stacks[self.stacks.currentRow()]
+        stack = self._listed[self.stacks.currentRow()]
         if self._session.series is None or stack is not self._session.series.stack:
             self._opener.show_stack(stack)
             self._mark_stack()

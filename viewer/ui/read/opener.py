@@ -1,7 +1,6 @@
 """Opening paths in the background: the first image at once, the rest behind it."""
 
 from collections import deque
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,17 +12,15 @@ from viewer.imaging.dicom_pixels import image_of, read_image
 from viewer.imaging.image import Image
 from viewer.imaging.scan import Scan, scan_paths
 from viewer.imaging.series import Series
+from viewer.imaging.source import Source
 from viewer.imaging.stack import Stack
 from viewer.progress import Progress
 from viewer.ui.notice_bar import Notice, NoticeBar
 from viewer.ui.preferences import Preferences
 from viewer.ui.read.corner_text import patient_text
-from viewer.ui.read.session import Session
+from viewer.ui.read.session import Guest, Session
 from viewer.ui.tasks import Task, Tasks
 from viewer.ui.widgets import counted
-
-# Picks the stack and slice to show from those found, or returns None for the usual choice.
-Aim = Callable[[Scan], tuple[Stack, int] | None]
 
 
 class Opener(QObject):
@@ -43,7 +40,7 @@ class Opener(QObject):
         self._scanning: Task | None = None
         self._loading: Task | None = None
 
-    def open(self, paths: list[Path], aim: Aim | None = None) -> None:
+    def open(self, paths: list[Path]) -> None:
         """What is on screen stays until the new paths prove to hold images."""
         paths = [path.absolute() for path in paths]
         previews: list[tuple[Frame, Image]] = []
@@ -64,11 +61,41 @@ class Opener(QObject):
             self._scanning.abandon()
         self._scanning = self._tasks.start(
             lambda progress: scan_paths(paths, progress, preview),
-            lambda scan: self._take_scan(paths, scan, aim),
+            lambda scan: self._take_scan(paths, scan),
             failed,
             show_preview,
             self._end_scan,
         )
+
+    def open_roi(self, source: Source, guest: Guest) -> None:
+        """Show a study's ROI in its series: the stack that holds it among the files beside it."""
+
+        def find(progress: Progress) -> tuple[Scan, Stack, int]:
+            frame = source._replace(path=source.path.resolve()).as_frame()
+            scan = scan_paths([frame.path.parent], progress) if frame.tags.is_dicom else Scan([], [])
+            places = ((s, k) for s in scan.stacks for k, each in enumerate(s.frames) if each[:2] == frame[:2])
+            stack, index = next(places, (Stack([frame]), 0))
+            return Scan([stack], []), stack, index
+
+        def show(found: tuple[Scan, Stack, int]) -> None:
+            scan, stack, index = found
+            self._take_scan([frame.path for frame in stack.frames], scan, (stack, index))
+            self._session.show_guest(guest)
+
+        if self._scanning:
+            self._scanning.abandon()
+        self._scanning = self._tasks.start(find, show)
+
+    def step_patient(self, step: int) -> str:
+        """Show the next or the previous patient's best stack. Returns a remark on where that leaves us."""
+        patients, series = self.scan.patients(), self._session.series
+        if series is None or len(patients) < 2:
+            return "Only one patient is open. Open the folder that holds them all."
+        at = next(k for k, stacks in enumerate(patients) if series.stack in stacks) + step
+        if not 0 <= at < len(patients):
+            return f"This is the {'last' if step > 0 else 'first'} of {len(patients)} patients."
+        self.show_stack(patients[at][0])
+        return f"Patient {at + 1} of {len(patients)}"
 
     def open_demo(self) -> None:
         from viewer.imaging.demo import demo_folder
@@ -106,12 +133,13 @@ class Opener(QObject):
         if self._loading is None:
             self.settled.emit()
 
-    def _take_scan(self, paths: list[Path], scan: Scan, aim: Aim | None) -> None:
+    def _take_scan(self, paths: list[Path], scan: Scan, at: tuple[Stack, int] | None = None) -> None:
         self.remember_place()
         self._scanning = None
         self.paths, self.scan = paths, scan
         self.scanned.emit()
-        self.show_stack(*((aim and aim(scan)) or self._last_seen(scan) or (scan.stacks[0], None)))
+        first = next((stacks[0] for stacks in scan.patients() if stacks[0].tags.has_hu), scan.stacks[0])
+        self.show_stack(*(at or self._last_seen(scan) or (first, None)))
         self.previewed.emit(None)
 
     def _last_seen(self, scan: Scan) -> tuple[Stack, int] | None:

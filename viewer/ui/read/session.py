@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from PySide6.QtCore import QObject, Signal
 
@@ -13,6 +14,15 @@ from viewer.imaging.image import Image
 from viewer.imaging.rect import Rect
 from viewer.imaging.series import Series
 from viewer.imaging.windowing import PRESETS, Window, opening_window
+
+
+class Guest(NamedTuple):
+    """A study's ROI, shown without becoming a finding."""
+
+    digest: str
+    rect: Rect
+    kind: str
+    caption: str
 
 
 class Session(QObject):
@@ -35,6 +45,8 @@ class Session(QObject):
         self.selected_id: str | None = None
         # The selected finding's rectangle while it is dragged, or a new one while it is drawn.
         self.draft: Rect | None = None
+        self.guest: Guest | None = None
+        self.last_label = ""
         self.digests: dict[int, str] = {}
         self._indices: dict[str, int] = {}
         self._window_is_set = False
@@ -56,9 +68,19 @@ class Session(QObject):
             return None
         if self.draft:
             return image, self.draft, selected.kind if selected else "opacity"
+        if guest := self.guest_here:
+            return image, guest.rect, guest.kind
         return (
             (image, selected.rect, selected.kind) if selected in self.findings_here() and selected else None
         )
+
+    @property
+    def guest_here(self) -> Guest | None:
+        return self.guest if self.guest and self.guest.digest == self.digests.get(self.index) else None
+
+    def show_guest(self, guest: Guest) -> None:
+        self.guest = guest
+        self._arrive()
 
     def findings_here(self) -> list[Finding]:
         return self.findings.on_image(self.digests.get(self.index, ""))
@@ -74,7 +96,7 @@ class Session(QObject):
         self.series, self.index = series, index
         self.findings = Document(self.store)
         self.digests, self._indices = {}, {}
-        self.selected_id = self.draft = None
+        self.selected_id = self.draft = self.guest = None
         self._window_is_set = False
         if series:
             series.focus = index
@@ -116,7 +138,7 @@ class Session(QObject):
 
     def select(self, finding: Finding | None) -> None:
         """Also jumps to its slice."""
-        self.selected_id = finding.id if finding else None
+        self.selected_id, self.guest = finding.id if finding else None, None
         if finding:
             self.go_to(self.index_of(finding))
         self.selection_changed.emit()
@@ -157,7 +179,13 @@ class Session(QObject):
 
     def set_label(self, text: str) -> None:
         if self.selected:
+            self.last_label = text.strip() or self.last_label
             self._edit("label", replace(self.selected, label=text.strip()), merge=True)
+
+    def repeat_label(self) -> None:
+        if self.last_label:
+            self.set_label(self.last_label)
+            self.selection_changed.emit()
 
     def set_note(self, text: str) -> None:
         if self.selected:
@@ -210,7 +238,12 @@ class Session(QObject):
         if self.series and (image := self.image) and not self._window_is_set:
             self.set_window(opening_window(image, self.series.stack.tags.body_part))
         here = self.findings_here()
-        if here and self.selected not in here:
+        if guest := self.guest_here:
+            # Where the study was of the reader's own findings, the ROI is one of them.
+            self.selected_id = next((finding.id for finding in here if finding.rect == guest.rect), None)
+            self.guest = None if self.selected_id else guest
+            self.selection_changed.emit()
+        elif here and self.selected not in here:
             self.selected_id = here[0].id
             self.selection_changed.emit()
         self.slice_changed.emit()

@@ -109,6 +109,8 @@ class Viewport(QWidget):
                 self._overlay.rectangle(painter, box, selected=True)
                 if selected := self._session.selected:
                     self._overlay.tag(painter, outer, self._tag(selected), selected=True)
+                elif guest := self._session.guest_here:
+                    self._overlay.tag(painter, outer, guest.caption, selected=True)
                 self._overlay.callout(painter, self._callout_box(outer), self.callout)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:

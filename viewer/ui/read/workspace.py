@@ -90,7 +90,7 @@ class ReadWorkspace(QStackedWidget):
             if not findings:
                 raise InputError("There are no findings to export.")
             if path := ask_save(self, "Export findings as an ROI table", "findings.csv", "CSV table (*.csv)"):
-                export_findings(findings, path)
+                export_findings(findings, path, self.session.store.diagnoses())
                 self.said.emit(f"Exported {counted(len(findings), 'finding')} to {path}")
         except InputError as error:
             self._notices.post_error(str(error))

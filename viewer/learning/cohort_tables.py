@@ -1,0 +1,70 @@
+"""A cohort as tables, before any study."""
+
+from collections import Counter, defaultdict
+
+from viewer.learning.cohort import Cohort
+from viewer.learning.tables import Table
+
+# They describe files that a table of features travels without.
+_ABOUT_FILES = (
+    "image",
+    "frame",
+    "x",
+    "y",
+    "sop_uid",
+    "pixel_digest",
+    "note",
+    "points",
+    "mask",
+    "warning",
+    "error",
+)
+
+
+def class_table(cohort: Cohort) -> Table:
+    counts = zip(cohort.classes, cohort.patient_counts(), cohort.roi_counts(), strict=True)
+    return Table([{"class": name, "patients": patients, "rois": rois} for name, patients, rois in counts])
+
+
+def patient_table(cohort: Cohort) -> Table:
+    ids: dict[int, str] = {}
+    counts: dict[int, Counter[int]] = defaultdict(Counter)
+    for sample, patient, label in zip(
+        cohort.samples, cohort.patients.tolist(), cohort.labels.tolist(), strict=True
+    ):
+        ids.setdefault(patient, sample.patient)
+        counts[patient][label] += 1
+    return Table(
+        [
+            {
+                "patient": ids[patient],
+                "class": ", ".join(cohort.classes[k] for k in sorted(labels)),
+                "rois": labels.total(),
+            }
+            for patient, labels in sorted(counts.items())
+        ]
+    )
+
+
+def unused_table(cohort: Cohort) -> Table:
+    return Table(
+        [
+            {"row": number, "why": why}
+            for each in (cohort.failures, cohort.left_out)
+            for number, why in each.items()
+        ]
+    )
+
+
+def features_table(cohort: Cohort) -> Table:
+    """The cohort as a table of ready features, which a study reads without the images."""
+    recipe = {"recipe": cohort.inputs.recipe} if cohort.inputs.function == "texture" else {}
+    return Table(
+        [
+            {"patient": ""}
+            | {name: cell for name, cell in sample.row.cells.items() if name not in _ABOUT_FILES}
+            | {"patient": sample.patient, **sample.measured, **recipe}
+            | dict(zip(cohort.feature_names, values, strict=True))
+            for sample, values in zip(cohort.samples, cohort.features().tolist(), strict=True)
+        ]
+    )

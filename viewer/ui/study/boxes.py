@@ -1,0 +1,167 @@
+"""A table and a plot, each under a title with its own way out."""
+
+import io
+from collections.abc import Callable
+from typing import Any
+
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt, Signal
+from PySide6.QtGui import QGuiApplication, QKeyEvent, QKeySequence
+from PySide6.QtWidgets import QFrame, QHeaderView, QTableView, QWidget
+
+from viewer.exchange.study_report import save_table
+from viewer.imaging.sheet import write_sheet
+from viewer.learning.tables import Table, cell_for_reading, column_title
+from viewer.opinion.card import Estimate
+from viewer.render import theme
+from viewer.render.plot import Plot, save_plot
+from viewer.ui.widgets import ask_save, button, column, label, row
+
+Index = QModelIndex | QPersistentModelIndex
+
+_COLOURS = {"problem": theme.DANGER, "passed": theme.GOOD, "note": theme.MUTED}
+
+
+class TableModel(QAbstractTableModel):
+    def __init__(self, parent: QWidget) -> None:
+        super().__init__(parent)
+        self.table = Table([])
+        self.columns: list[str] = []
+        # The table's row at each place on screen.
+        self.order: list[int] = []
+
+    def load(self, table: Table) -> None:
+        self.beginResetModel()
+        self.table, self.columns, self.order = table, table.columns, list(range(len(table.rows)))
+        self.endResetModel()
+
+    def rowCount(self, parent: Index | None = None) -> int:
+        return len(self.order)
+
+    def columnCount(self, parent: Index | None = None) -> int:
+        return len(self.columns)
+
+    def headerData(
+        self, section: int, orientation: Qt.Orientation, role: int = Qt.ItemDataRole.DisplayRole
+    ) -> Any:
+        wanted = role == Qt.ItemDataRole.DisplayRole and orientation == Qt.Orientation.Horizontal
+        return column_title(self.columns[section]) if wanted else None
+
+    def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
+        name = self.columns[index.column()]
+        cell = self.table.rows[self.order[index.row()]].get(name)
+        if role == Qt.ItemDataRole.DisplayRole:
+            return cell_for_reading(cell)
+        if role == Qt.ItemDataRole.ForegroundRole and name == "result":
+            return theme.colour(_COLOURS[str(cell)])
+        return None
+
+    def sort(self, section: int, order: Qt.SortOrder = Qt.SortOrder.AscendingOrder) -> None:
+        def key(at: int) -> tuple[bool, float, str]:
+            cell = self.table.rows[at].get(self.columns[section])
+            number = cell.value if isinstance(cell, Estimate) else cell
+            if isinstance(number, int | float) and number == number:
+                return False, number, ""
+            return True, 0, cell_for_reading(cell)
+
+        if 0 <= section < len(self.columns):
+            self.beginResetModel()
+            self.order.sort(key=key, reverse=order == Qt.SortOrder.DescendingOrder)
+            self.endResetModel()
+
+
+class _View(QTableView):
+    copy_asked = Signal()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.matches(QKeySequence.StandardKey.Copy):
+            self.copy_asked.emit()
+        else:
+            super().keyPressEvent(event)
+
+
+class TableBox(QFrame):
+    # The row in the table as it was given, and the column's name.
+    picked = Signal(int, str)
+
+    def __init__(self, title: str, file_name: str, *controls: QWidget, wrap: bool = False) -> None:
+        super().__init__()
+        self._file_name = file_name
+        self.view, self.model = _View(), TableModel(self)
+        view, header = self.view, self.view.horizontalHeader()
+        view.setModel(self.model)
+        view.setShowGrid(False)
+        view.setWordWrap(wrap)
+        view.setSelectionMode(QTableView.SelectionMode.SingleSelection)
+        view.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
+        view.verticalHeader().hide()
+        view.verticalHeader().setMinimumSectionSize(20)
+        view.verticalHeader().setDefaultSectionSize(22)
+        if wrap:
+            view.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+        header.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
+        header.setStretchLastSection(True)
+        header.setHighlightSections(False)
+        header.setResizeContentsPrecision(40)
+        view.setSortingEnabled(True)
+        self.title = label(title, "heading")
+        self.copy_button, self.export_button = (
+            button("Copy", self.copy, "small"),
+            button("Export", self.export, "small"),
+        )
+        self.setLayout(
+            column(
+                row(self.title, *controls, None, self.copy_button, self.export_button, spacing=4),
+                view,
+                spacing=2,
+            )
+        )
+        view.copy_asked.connect(self.copy)
+        view.clicked.connect(
+            lambda at: self.picked.emit(self.model.order[at.row()], self.model.columns[at.column()])
+        )
+
+    @property
+    def table(self) -> Table:
+        return Table([self.model.table.rows[at] for at in self.model.order])
+
+    def show_table(self, table: Table, resize: bool = True) -> None:
+        self.view.horizontalHeader().setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
+        self.model.load(table)
+        if resize:
+            self.view.resizeColumnsToContents()
+
+    def fit_rows(self, most: int) -> None:
+        rows = min(self.model.rowCount(), most)
+        self.view.setFixedHeight(self.view.horizontalHeader().sizeHint().height() + 22 * rows + 12)
+
+    def copy(self) -> None:
+        text, flat = io.StringIO(), self.table.flat()
+        write_sheet(text, flat.columns, flat.rows, delimiter="\t")
+        QGuiApplication.clipboard().setText(text.getvalue())
+
+    def export(self) -> None:
+        if path := ask_save(self, "Export the table", f"{self._file_name}.csv", "CSV table (*.csv)"):
+            save_table(self.table, path)
+
+
+class PlotBox(QFrame):
+    def __init__(self, title: str, file_name: str, *controls: QWidget) -> None:
+        super().__init__()
+        self._file_name = file_name
+        self.draw: Callable[[Plot], object] = Plot.clear
+        self.plot = Plot(text_pixels=11)
+        self.plot.setMinimumSize(160, 140)
+        self.save_button = button("Save", self.save, "small", "As PNG or SVG")
+        self.setLayout(
+            column(row(label(title, "heading"), *controls, None, self.save_button), (self.plot, 1), spacing=2)
+        )
+
+    def show_drawing(self, draw: Callable[[Plot], object]) -> None:
+        self.draw = draw
+        draw(self.plot)
+
+    def save(self) -> None:
+        if path := ask_save(
+            self, "Save the plot", self._file_name, "PNG picture (*.png);;SVG drawing (*.svg)"
+        ):
+            save_plot(self.draw, path)

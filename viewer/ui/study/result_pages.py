@@ -1,0 +1,200 @@
+"""The tabs that show a finished study as tables and plots."""
+
+from functools import partial
+
+from PySide6.QtCore import Qt, Signal
+
+from viewer.learning import tables
+from viewer.learning.cohort import tidy_label
+from viewer.learning.measurement import Sample, is_numeric
+from viewer.learning.metrics import METRIC_TITLES
+from viewer.learning.statistics import Agreement
+from viewer.learning.study import NESTED_CHOICE, Key, Study
+from viewer.learning.summary import auc_summary, choice_title
+from viewer.learning.tables import Table
+from viewer.learning.validation import Choice
+from viewer.render import study_plots
+from viewer.render.plot import Plot
+from viewer.render.study_files import CHARTED_METRICS
+from viewer.ui.study.boxes import PlotBox, TableBox
+from viewer.ui.study.page import ResultPage
+from viewer.ui.study.state import StudyState
+from viewer.ui.widgets import chooser, column, fill, label, row
+
+
+class ResultsPage(ResultPage):
+    def __init__(self, state: StudyState) -> None:
+        super().__init__(state)
+        self.figure = chooser((title, name) for name, title in METRIC_TITLES.items())
+        self.figure.setMinimumContentsLength(12)
+        self.grid = TableBox("Classifiers × feature sets", "results", self.figure)
+        self.charts = {metric: PlotBox(METRIC_TITLES[metric], metric) for metric in CHARTED_METRICS}
+        self._remark, self._legend = label(role="small", wrap=True), label(wrap=True)
+        self._legend.setTextFormat(Qt.TextFormat.RichText)
+        charts = row(*self.charts.values(), spacing=12)
+        self.setLayout(column(self.grid, self._remark, (charts, 1), self._legend, margin=10))
+        self.figure.activated.connect(self.outdate)
+        self.grid.picked.connect(self._pick)
+
+    def present(self, study: Study, key: Key) -> None:
+        self.grid.show_table(tables.grid_table(study, key, self.figure.currentData()))
+        self.grid.fit_rows(10)
+        remark = "Brackets hold 95% intervals. Click a cell to look at it in the other tabs."
+        if NESTED_CHOICE in study.validated:
+            remark += (
+                f" The best cell ({choice_title(study.best())}) is flattered by the choice; choosing within each "
+                f"fold earns {auc_summary(study, NESTED_CHOICE)}."
+            )
+        self._remark.setText(remark)
+        self._legend.setText(study_plots.legend_html(study))
+        for metric, box in self.charts.items():
+            box.draw = partial(study_plots.draw_metric_chart, study=study, metric=metric, key=key)
+            box.draw(box.plot, legend=False)
+
+    def _pick(self, at: int, feature_set: str) -> None:
+        study, key = self.state.study, self.state.key
+        if study and key and feature_set in study.sets:
+            self.state.show(
+                key._replace(choice=Choice(study.classifiers[at % len(study.classifiers)], feature_set))
+            )
+            model = self.grid.model
+            self.grid.view.setCurrentIndex(model.index(at, model.columns.index(feature_set)))
+
+
+class AuditPage(ResultPage):
+    def __init__(self, state: StudyState) -> None:
+        super().__init__(state)
+        self.checks = TableBox("What else could explain the result?", "audit", wrap=True)
+        self.setLayout(column(self.checks, margin=10))
+
+    def present(self, study: Study, key: Key) -> None:
+        rows = sorted(tables.audit_table(study).rows, key=lambda check: check["result"] != "problem")
+        self.checks.show_table(
+            Table([{name: check[name] for name in ("result", "check", "finding")} for check in rows])
+        )
+
+
+class FoldsPage(ResultPage):
+    def __init__(self, state: StudyState) -> None:
+        super().__init__(state)
+        self.folds, self.calibration = TableBox("Folds", "folds"), PlotBox("Calibration", "calibration")
+        self.setLayout(row((self.folds, 1), (self.calibration, 1), spacing=14, margin=10))
+
+    def present(self, study: Study, key: Key) -> None:
+        self.calibration.show_drawing(partial(study_plots.draw_calibration, study=study, key=key))
+        self.folds.setVisible(key.protocol == "patient")
+        if key.protocol == "patient":
+            self.compute(partial(tables.folds_table, study, key), self.folds.show_table)
+
+
+class SubgroupPage(ResultPage):
+    def __init__(self, state: StudyState) -> None:
+        super().__init__(state)
+        self.column = chooser()
+        self.column.setMinimumContentsLength(18)
+        self.groups, self.problem = (
+            TableBox("Results by", "subgroups", self.column),
+            label(role="warning", wrap=True),
+        )
+        self.setLayout(column(self.problem, (self.groups, 1), margin=10))
+        self.column.activated.connect(self.outdate)
+
+    def present(self, study: Study, key: Key) -> None:
+        cohort = study.cohort_of(key)
+        fill(self.column, ((name, name) for name in cohort.descriptive_columns()))
+        self.groups.show_table(Table([]))
+        self.problem.setText("" if self.column.count() else "This table has no other columns to split by.")
+        if name := self.column.currentData():
+            self.compute(partial(tables.subgroup_table, study, key, name), self._show, self.problem.setText)
+
+    def _show(self, table: Table) -> None:
+        self.groups.show_table(
+            Table([{k: v for k, v in group.items() if k not in ("column", "level")} for group in table.rows])
+        )
+
+
+class FeaturePage(ResultPage):
+    def __init__(self, state: StudyState) -> None:
+        super().__init__(state)
+        self.tests = TableBox("Each feature alone", "feature-tests")
+        method = (
+            "On each patient's mean. An AUC above 0.5 means that the feature is higher in the class, below 0.5 lower. "
+            "p is from Wilcoxon's rank-sum test; Holm's corrects it for testing every feature. Click a heading to sort."
+        )
+        self.setLayout(column(label(method, "small", wrap=True), self.tests, margin=10))
+
+    def present(self, study: Study, key: Key) -> None:
+        self.compute(partial(tables.feature_test_table, study), self.tests.show_table)
+
+
+class ReaderPage(ResultPage):
+    def __init__(self, state: StudyState) -> None:
+        super().__init__(state)
+        self.labels = chooser(tip="The column with a reader's labels")
+        self.reader, self.system = (
+            chooser(tip="The reader's measurement"),
+            chooser(tip="The system's measurement"),
+        )
+        for box in (self.labels, self.reader, self.system):
+            box.setMinimumContentsLength(16)
+            box.activated.connect(self.outdate)
+        self.kappa = TableBox("Labels: Cohen's kappa", "kappa", self.labels)
+        self.t_test = TableBox(
+            "Measurements: paired t-test", "agreement", self.reader, label("against", "muted"), self.system
+        )
+        self.plot, self.problem = PlotBox("Bland–Altman", "bland-altman"), label(role="warning", wrap=True)
+        self.setLayout(column(self.kappa, self.t_test, self.problem, (self.plot, 1), margin=10))
+
+    def present(self, study: Study, key: Key) -> None:
+        cohort = study.cohort_of(key)
+        cells = {name: cohort.cells(name)[:500] for name in cohort.descriptive_columns()}
+        rated = [name for name in cells if any(tidy_label(cell) in cohort.classes for cell in cells[name])]
+        numbers = [name for name in cells if is_numeric(cells[name])]
+        fill(self.labels, [(name, name) for name in rated] or [("No column of reader's labels", "")])
+        fill(self.reader, [("Reader's column…", ""), *((name, name) for name in numbers)])
+        fill(
+            self.system,
+            [("System's column…", ""), *((name, name) for name in (*numbers, *cohort.feature_names))],
+        )
+        labels, reader, system = (box.currentData() for box in (self.labels, self.reader, self.system))
+        self.problem.clear()
+
+        def work() -> tuple[Table, Agreement | None]:
+            kappa = tables.kappa_table(study, key, labels) if labels else Table([])
+            return kappa, tables.compare_measurements(cohort, reader, system) if reader and system else None
+
+        def show(outcome: tuple[Table, Agreement | None]) -> None:
+            kappa, agreement = outcome
+            self.kappa.show_table(kappa)
+            self.t_test.show_table(
+                tables.agreement_table(agreement, reader, system) if agreement else Table([])
+            )
+            self.kappa.fit_rows(3)
+            self.t_test.fit_rows(1)
+            draw = (
+                partial(study_plots.draw_bland_altman, agreement=agreement, reader=reader, system=system)
+                if agreement
+                else None
+            )
+            self.plot.show_drawing(draw or Plot.clear)
+
+        show((Table([]), None))
+        self.compute(work, show, self.problem.setText)
+
+
+class MistakesPage(ResultPage):
+    opened = Signal(object)
+
+    def __init__(self, state: StudyState) -> None:
+        super().__init__(state)
+        self.mistakes = TableBox(
+            "Misclassified ROIs, most confident first. Click one to open it in Read", "mistakes"
+        )
+        self.mistakes.view.setSelectionBehavior(self.mistakes.view.SelectionBehavior.SelectRows)
+        self._samples: list[Sample] = []
+        self.setLayout(column(self.mistakes, margin=10))
+        self.mistakes.picked.connect(lambda at, _: self.opened.emit(self._samples[at]))
+
+    def present(self, study: Study, key: Key) -> None:
+        table, self._samples = tables.mistakes_table(study, key)
+        self.mistakes.show_table(table)

@@ -1,0 +1,102 @@
+"""Overlaid ROC curves, a threshold to drag along one, and the tests between them."""
+
+from functools import partial
+
+import pyqtgraph as pg
+from PySide6.QtCore import QEvent, QObject, Qt
+from PySide6.QtGui import QMouseEvent
+
+from viewer.learning.cases import Cases
+from viewer.learning.roc import nearest_point, roc_band, usual_point
+from viewer.learning.study import Key, Study
+from viewer.learning.tables import Table, comparison_table, threshold_tables
+from viewer.render import theme
+from viewer.render.study_plots import draw_rocs, rivals
+from viewer.ui.study.boxes import PlotBox, TableBox
+from viewer.ui.study.page import ResultPage
+from viewer.ui.study.state import StudyState
+from viewer.ui.widgets import chooser, column, fill, framed, label, row
+
+_HINT = "Drag the white dot along the curve. A threshold picked here has seen the answers, so its figures flatter."
+
+
+class RocPage(ResultPage):
+    def __init__(self, state: StudyState) -> None:
+        super().__init__(state)
+        self.positive = chooser(tip="The class to set against the rest")
+        self.curves = PlotBox("ROC curves", "roc", self.positive)
+        self.confusion, self.metrics = (
+            TableBox("Confusion matrix", "confusion"),
+            TableBox("At this threshold", "threshold"),
+        )
+        self.tests = TableBox("Against the curve with the band", "auc-tests")
+        self.caption = label()
+        self.threshold = 0.5
+        self._cases: Cases | None = None
+        self._dot = pg.ScatterPlotItem(size=13, brush="w", pen=pg.mkPen(theme.PANEL, width=2))
+        self._dot.setZValue(10)
+        side = framed(
+            column(self.caption, label(_HINT, "small", wrap=True), self.confusion, (self.metrics, 1))
+        )
+        side.setFixedWidth(350)
+        self.setLayout(row((column((self.curves, 1), self.tests), 1), side, spacing=14, margin=10))
+        self.curves.plot.viewport().installEventFilter(self)
+        self.curves.plot.viewport().setCursor(Qt.CursorShape.PointingHandCursor)
+        self.positive.activated.connect(self.outdate)
+
+    def present(self, study: Study, key: Key) -> None:
+        fill(self.positive, ((name, k) for k, name in enumerate(study.cohort.classes)))
+        self._cases, cases, chosen = None, study.results[key].cases, self.positive.currentData()
+
+        def work() -> Table:
+            roc_band(cases, chosen)
+            tests = comparison_table(study, key, rivals(study, key)).rows
+            return Table(
+                [
+                    {name: test[name] for name in ("classifier", "difference", "p", "p_holm", "test")}
+                    for test in tests
+                ]
+            )
+
+        def show(tests: Table) -> None:
+            self._cases = cases
+            self.curves.show_drawing(partial(draw_rocs, study=study, key=key, label=chosen))
+            self.curves.plot.addItem(self._dot)
+            self.tests.show_table(tests)
+            self.tests.fit_rows(4)
+            self.tests.setVisible(bool(tests.rows))
+            self._move_to(*usual_point(cases, chosen))
+            self._add_intervals()
+
+        self.compute(work, show)
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if not isinstance(event, QMouseEvent) or self._cases is None:
+            return False
+        if event.type() == QEvent.Type.MouseButtonRelease:
+            self._add_intervals()
+        elif event.buttons() & Qt.MouseButton.LeftButton:
+            plot = self.curves.plot
+            at = plot.getViewBox().mapSceneToView(plot.mapToScene(event.position().toPoint()))
+            self._move_to(*nearest_point(self._cases, self.positive.currentData(), at.x(), at.y()))
+        return True
+
+    def _move_to(self, threshold: float, false_rate: float, true_rate: float) -> None:
+        self.drop_work()
+        self.threshold = threshold
+        self._dot.setData([false_rate], [true_rate])
+        self.caption.setText(f"Call {self.positive.currentText()} at a score of {threshold:.3f} or more")
+        self._show_tables(self._tables(intervals=False)())
+
+    def _add_intervals(self) -> None:
+        self.compute(self._tables(intervals=True), self._show_tables)
+
+    def _tables(self, intervals: bool) -> partial[tuple[Table, Table]]:
+        assert self._cases is not None
+        chosen, name = self.positive.currentData(), self.positive.currentText()
+        return partial(threshold_tables, self._cases, chosen, name, self.threshold, intervals)
+
+    def _show_tables(self, tables: tuple[Table, Table]) -> None:
+        for box, table in zip((self.confusion, self.metrics), tables, strict=True):
+            box.show_table(table, resize=table.columns != box.model.columns)
+        self.confusion.fit_rows(2)

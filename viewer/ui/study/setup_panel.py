@@ -1,0 +1,221 @@
+"""Which cohort to study, and how."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QCheckBox, QFormLayout, QFrame, QLineEdit, QSpinBox, QWidget
+
+from viewer import folders
+from viewer.learning.cohort import MAX_CLASSES, Selection, tidy_label
+from viewer.learning.settings import CLASSIFIERS
+from viewer.ui.study.multi_chooser import MultiChooser
+from viewer.ui.study.state import EXAMPLE, FINDINGS, StudyState
+from viewer.ui.widgets import ask_open, button, chooser, column, fill, label, scrolled, tooltip
+
+_BROWSE = "browse"
+_PAPER_TIP = (
+    "Rotated copies and folds by ROI, as published. It leaks, and is shown only beside the honest figure."
+)
+
+
+def _form(*fields: tuple[str, QWidget]) -> QFormLayout:
+    form = QFormLayout()
+    form.setVerticalSpacing(4)
+    form.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
+    for title, field in fields:
+        caption = label(title, "muted")
+        caption.setFixedWidth(104)
+        field.setAccessibleName(title)
+        form.addRow(caption, field)
+    return form
+
+
+class SetupPanel(QFrame):
+    said = Signal(str)
+
+    def __init__(self, state: StudyState) -> None:
+        super().__init__()
+        self.setObjectName("panel")
+        self.setFixedWidth(304)
+        self._state = state
+        self.source = chooser()
+        self.label, self.positive = chooser(tip="The column that holds the classes"), chooser()
+        self.exclude, self.recipe = MultiChooser("None"), chooser()
+        self.kind = chooser(
+            [("Inside opacities", "opacity"), ("Around nodules", "nodule")], "For rows that do not say"
+        )
+        self.patterns = QLineEdit(placeholderText="automatic")
+        self.patterns.setToolTip(
+            tooltip("Columns to learn from, such as original_*; separate several with commas.")
+        )
+        self.diagnoses = button(
+            "Import diagnoses…", self._import_diagnoses, tip="A spreadsheet of patient id and diagnosis"
+        )
+        self.first = chooser(
+            ((title, name) for name, title in CLASSIFIERS.items()),
+            "Chosen in advance: the audit and the saved model use it, on the proposed feature set.",
+        )
+        self.others, self.audit = MultiChooser("None"), MultiChooser("The usual checks")
+        self.sets = chooser([("All five", True), ("Only the proposed", False)])
+        self.folds = chooser([*((f"{k} folds", k) for k in (10, 5, 3, 2)), ("Leave one patient out", 0)])
+        self.seed = QSpinBox(maximum=999_999)
+        self.seed.setKeyboardTracking(False)
+        self.external = chooser(tip="A table of other patients to test on")
+        self.paper = QCheckBox("Also run the published protocol")
+        self.paper.setToolTip(tooltip(_PAPER_TIP))
+        self.run = button("Run study", lambda: state.cancel() if state.running else state.run(), "primary")
+        body = column(
+            label("Cohort", "heading"),
+            self.source,
+            _form(("Classes from", self.label), ("Positive class", self.positive), ("Exclude", self.exclude)),
+            _form(("Recipe", self.recipe), ("Rectangles", self.kind), ("Feature columns", self.patterns)),
+            self.diagnoses,
+            label("Validation, by patient", "heading"),
+            _form(("Classifier", self.first), ("Compare with", self.others), ("Feature sets", self.sets)),
+            _form(
+                ("Folds", self.folds),
+                ("Seed", self.seed),
+                ("Audit", self.audit),
+                ("External test", self.external),
+            ),
+            self.paper,
+            None,
+            spacing=5,
+            margin=10,
+        )
+        self.setLayout(column(scrolled(body), column(self.run, margin=10), spacing=0))
+        self.source.activated.connect(self._choose_source)
+        self.label.activated.connect(
+            lambda: state.select(Selection(self.label.currentData(), kind=state.selection.kind))
+        )
+        for signal in (
+            self.positive.activated,
+            self.exclude.changed,
+            self.recipe.activated,
+            self.kind.activated,
+        ):
+            signal.connect(self._select)
+        self.patterns.editingFinished.connect(self._choose_patterns)
+        for signal in (self.first.activated, self.others.changed, self.audit.changed, self.sets.activated):
+            signal.connect(self._configure)
+        for signal in (self.folds.activated, self.seed.valueChanged, self.paper.clicked):
+            signal.connect(self._configure)
+        self.external.activated.connect(self._choose_external)
+        for signal in (state.measured, state.cohort_changed):
+            signal.connect(self._show_cohort)
+        state.running_changed.connect(self._show_run)
+        for box in self.findChildren(QWidget):
+            if box.focusPolicy() == Qt.FocusPolicy.WheelFocus:
+                box.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self._show_classifiers()
+
+    def _choose_source(self) -> None:
+        chosen = self.source.currentData()
+        if chosen != _BROWSE:
+            self._state.load(chosen)
+        elif path := ask_open(self, "Open an ROI table or a table of features"):
+            self._state.load(str(path))
+        self._show_cohort()
+
+    def _choose_patterns(self) -> None:
+        patterns = tuple(filter(None, map(str.strip, self.patterns.text().split(","))))
+        if patterns != self._state.patterns:
+            self._state.load(self._state.source, patterns)
+
+    def _choose_external(self) -> None:
+        chosen = self.external.currentData()
+        path = (
+            ask_open(self, "Open a table of other patients")
+            if chosen == _BROWSE
+            else Path(chosen)
+            if chosen
+            else None
+        )
+        self._state.set_external(path)
+        self._show_cohort()
+
+    def _import_diagnoses(self) -> None:
+        if path := ask_open(self, "Import diagnoses by patient id"):
+            self.said.emit(self._state.import_diagnoses(path))
+
+    def _select(self) -> None:
+        excluded, positive = self.exclude.chosen, self.positive.currentData()
+        self._state.select(
+            replace(
+                self._state.selection,
+                positive=None if positive in excluded else positive,
+                exclude=excluded,
+                recipe=self.recipe.currentData() or None,
+                kind=self.kind.currentData(),
+            )
+        )
+
+    def _configure(self) -> None:
+        first = self.first.currentData()
+        self._state.configure(
+            classifiers=(first, *(name for name in self.others.chosen if name != first)),
+            all_feature_sets=self.sets.currentData(),
+            folds=self.folds.currentData() or None,
+            seed=self.seed.value(),
+            paper_protocol=self.paper.isChecked(),
+            audit_columns=self.audit.chosen,
+        )
+        self._show_classifiers()
+
+    def _show_classifiers(self) -> None:
+        first, *others = self._state.settings.classifiers
+        self.others.offer({name: title for name, title in CLASSIFIERS.items() if name != first}, others)
+
+    def _show_cohort(self) -> None:
+        state = self._state
+        measurement, cohort, selection = state.measurement, state.cohort, state.selection
+        sources = {FINDINGS: "My findings"} | {
+            EXAMPLE + name: f"Example: {name}" for name in folders.example_cohorts()
+        }
+        sources.setdefault(state.source, Path(state.source).name)
+        fill(
+            self.source,
+            [*((title, key) for key, title in sources.items()), ("Open a table…", _BROWSE)],
+            state.source,
+        )
+        cells = (
+            {
+                name: {tidy_label(s.cell(name)) for s in measurement.samples} - {""}
+                for name in measurement.label_columns()
+            }
+            if measurement
+            else {}
+        )
+        chosen = selection.label or (measurement.usual_label if measurement else "")
+        fill(self.label, ((name, name) for name in cells if 0 < len(cells[name]) <= MAX_CLASSES), chosen)
+        self.label.setCurrentIndex(self.label.findData(chosen))
+        classes = sorted(cells.get(chosen, ()))[:MAX_CLASSES]
+        fill(
+            self.positive,
+            ((n, n) for n in classes if n not in selection.exclude),
+            cohort.classes[0] if cohort else selection.positive,
+        )
+        self.exclude.offer({name: name for name in classes}, selection.exclude)
+        known = (
+            f" ({cohort.inputs.recipe})"
+            if cohort and not selection.recipe and cohort.inputs.function == "texture"
+            else ""
+        )
+        fill(
+            self.recipe, [(f"Automatic{known}", ""), ("HU", "hu"), ("Paper", "paper")], selection.recipe or ""
+        )
+        self.kind.setCurrentIndex(self.kind.findData(cohort.kind if cohort else selection.kind or "opacity"))
+        self.patterns.setText(", ".join(state.patterns))
+        self.diagnoses.setEnabled(measurement is not None)
+        if cohort:
+            self.audit.offer(
+                {name: name for name in cohort.descriptive_columns()}, state.settings.audit_columns
+            )
+        tested = [(state.external.name, str(state.external))] if state.external else []
+        fill(self.external, [("None", ""), *tested, ("Open a table…", _BROWSE)], str(state.external or ""))
+        self._show_run()
+
+    def _show_run(self) -> None:
+        self.run.setText("Cancel the study" if self._state.running else "Run study")
+        self.run.setEnabled(self._state.running or self._state.cohort is not None)

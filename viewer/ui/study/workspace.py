@@ -1,0 +1,232 @@
+"""The Study workspace: from labelled ROIs to a validated model."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from PySide6.QtCore import QTimer, Signal
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QFileDialog, QFrame, QTabWidget
+
+from viewer import folders
+from viewer.errors import blaming
+from viewer.exchange.study_report import Extras, Outputs, save_report, save_tables, tabulate
+from viewer.findings.store import Store
+from viewer.learning.final_model import build_model
+from viewer.learning.measurement import Sample
+from viewer.learning.study import Key, Study
+from viewer.learning.summary import LEVEL_TITLES, choice_title, headline
+from viewer.opinion import library
+from viewer.opinion.model import SUFFIX
+from viewer.progress import Progress
+from viewer.render.study_files import save_drawing, study_drawings
+from viewer.ui.notice_bar import Notice, NoticeBar
+from viewer.ui.read.session import Guest
+from viewer.ui.study import result_pages
+from viewer.ui.study.cohort_page import CohortPage
+from viewer.ui.study.model_dialog import ModelDialog
+from viewer.ui.study.relieff_page import ReliefPage
+from viewer.ui.study.roc_page import RocPage
+from viewer.ui.study.setup_panel import SetupPanel
+from viewer.ui.study.state import EXAMPLE, FINDINGS, StudyState
+from viewer.ui.tasks import Tasks
+from viewer.ui.widgets import ask_save, button, chooser, column, counted, fill, framed, label, row, tooltip
+
+_PROTOCOLS = {"patient": "Cross-validation", "external": "External test"}
+
+
+class StudyWorkspace(QFrame):
+    # A `Source` and a `Guest`.
+    roi_opened = Signal(object, object)
+    # The name of a model among the user's own.
+    model_adopted = Signal(str)
+    said = Signal(str)
+
+    def __init__(self, store: Store, tasks: Tasks, notices: NoticeBar) -> None:
+        super().__init__()
+        self.setObjectName("page")
+        self._tasks, self._notices = tasks, notices
+        self.state = state = StudyState(store, tasks, self)
+        self.setup = SetupPanel(state)
+        self.cohort, self.relieff, self.roc = CohortPage(state), ReliefPage(state), RocPage(state)
+        self.results, self.audit = result_pages.ResultsPage(state), result_pages.AuditPage(state)
+        self.folds, self.subgroups = result_pages.FoldsPage(state), result_pages.SubgroupPage(state)
+        self.features, self.reader = result_pages.FeaturePage(state), result_pages.ReaderPage(state)
+        self.mistakes = result_pages.MistakesPage(state)
+        self.tabs = QTabWidget(documentMode=True)
+        self.tabs.tabBar().setDrawBase(False)
+        for title, page in {
+            **{"Cohort": self.cohort, "ReliefF": self.relieff, "Results": self.results, "Audit": self.audit},
+            **{"ROC": self.roc, "Folds and calibration": self.folds, "Subgroups": self.subgroups},
+            **{"Features": self.features, "Reader": self.reader, "Mistakes": self.mistakes},
+        }.items():
+            self.tabs.addTab(page, title)
+        self.headline, self.warning = label(wrap=True), label(role="warning", wrap=True)
+        self.choice, self.level, self.protocol = chooser(), chooser(), chooser()
+        self.use = button("Use this model", lambda: self._ask_model("Use this model", self._adopt), "primary")
+        self.save = button("Save model…", lambda: self._ask_model("Save model", self._save_model))
+        self.export = button(
+            "Export all…", self._export, tip="Every table and plot, and a report, into a folder"
+        )
+        actions = row(
+            label("Showing", "muted"),
+            (self.choice, 5),
+            (self.level, 2),
+            (self.protocol, 3),
+            None,
+            self.export,
+            self.save,
+            self.use,
+        )
+        self._summary = framed(column(self.headline, self.warning, actions, margin=10))
+        self.setLayout(row(self.setup, (column(self._summary, (self.tabs, 1), spacing=0), 1), spacing=1))
+        for box in (self.choice, self.level, self.protocol):
+            box.activated.connect(self._choose_result)
+        self.cohort.gallery.opened.connect(self._open_roi)
+        self.mistakes.opened.connect(self._open_roi)
+        self.setup.said.connect(lambda text: notices.post(Notice(text, topic="diagnoses")))
+        self._shown: Study | None = None
+        state.results_changed.connect(self._show_results)
+        for signal in (state.cohort_changed, state.settings_changed):
+            signal.connect(self._show_warning)
+        self._show_results()
+        has_own = len(store.labels()) > 1 or bool(store.diagnoses())
+        state.load(FINDINGS if has_own else EXAMPLE + library.DEFAULT_MODEL)
+
+    def open_table(self, path: Path) -> None:
+        self.state.load(str(path.absolute()))
+        self.tabs.setCurrentWidget(self.cohort)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self.state.catch_up()
+
+    def _choose_result(self) -> None:
+        if study := self.state.study:
+            choice = list(study.validated)[self.choice.currentData()]
+            self.state.show(Key(choice, self.protocol.currentData(), self.level.currentData()))
+
+    def _show_results(self) -> None:
+        study, key = self.state.study, self.state.key
+        self._summary.setVisible(study is not None)
+        for index in range(self.tabs.indexOf(self.results), self.tabs.count()):
+            self.tabs.setTabEnabled(index, study is not None)
+        if study is None or key is None:
+            return
+        choices = list(study.validated)
+        fill(
+            self.choice,
+            ((choice_title(choice), k) for k, choice in enumerate(choices)),
+            choices.index(key.choice),
+        )
+        fill(self.level, ((LEVEL_TITLES[level], level) for level in study.levels(key.protocol)), key.level)
+        fill(
+            self.protocol,
+            ((title, name) for name, title in _PROTOCOLS.items() if study.levels(name)),
+            key.protocol,
+        )
+        self.protocol.setVisible(self.protocol.count() > 1)
+        if study is not self._shown:
+            self._shown = study
+            self.headline.setText(" ".join(headline(study)))
+            usable = study.cohort.inputs.function == "texture"
+            self.use.setEnabled(usable)
+            why_not = (
+                "Read needs the 34 texture features and their recipe; this model learnt from other columns."
+            )
+            self.use.setToolTip(tooltip("Make it the second opinion in Read" if usable else why_not))
+            self.tabs.setCurrentWidget(self.results)
+            self._show_warning()
+            if problems := study.external.problems() if study.external else []:
+                self._notices.post(
+                    Notice(f"{counted(len(problems), 'external row')} failed: {problems[0]}.", problems[1:])
+                )
+
+    def _show_warning(self) -> None:
+        if study := self.state.study:
+            alarms = [check.name for check in study.checks if check.alarm]
+            stale = (
+                "The cohort or the settings have changed since this study ran. "
+                * self.state.results_are_stale
+            )
+            found = (
+                f"The audit found {counted(len(alarms), 'problem')}: {'; '.join(alarms)}." if alarms else ""
+            )
+            self.warning.setText(stale + found)
+            self.warning.setVisible(bool(stale or found))
+
+    def _open_roi(self, sample: Sample) -> None:
+        if sample.source is None or sample.rect is None:
+            self._notices.post(
+                Notice(f"Row {sample.row.number} has features but no image, so it cannot be opened.")
+            )
+            return
+        kind = sample.cell("kind").lower() or (self.state.cohort.kind if self.state.cohort else "opacity")
+        self.roi_opened.emit(
+            sample.source, Guest(sample.digest, sample.rect, kind, f"Study row {sample.row.number}")
+        )
+
+    def _ask_model(self, verb: str, then: Callable[[Study, str, bool], None]) -> None:
+        if study := self.state.study:
+            ModelDialog(self, study, verb, lambda name, best: then(study, name, best)).open()
+
+    def _adopt(self, study: Study, name: str, best: bool) -> None:
+        def work(progress: Progress) -> Path:
+            model = build_model(study, name, best, progress)
+            with blaming(f"Cannot create {library.user_folder()}", OSError):
+                folders.ensure_home()
+                library.user_folder().mkdir(exist_ok=True)
+            model.save(path := library.unused_file(name))
+            return path
+
+        def done(path: Path) -> None:
+            self.said.emit(f"The model is saved as {path}")
+            self.model_adopted.emit(path.stem)
+
+        self._tasks.start(work, done)
+
+    def _save_model(self, study: Study, name: str, best: bool) -> None:
+        if path := ask_save(
+            self, "Save the model", library.unused_file(name).name, f"Groundglass model (*{SUFFIX})"
+        ):
+            self._tasks.start(
+                lambda progress: build_model(study, name, best, progress).save(path),
+                lambda _: self.said.emit(f"The model is saved as {path}"),
+            )
+
+    def _export(self) -> None:
+        study = self.state.study
+        name = QFileDialog.getExistingDirectory(self, "Export the study into a new folder inside")
+        if not study or not name:
+            return
+        folder = folders.unused(Path(name) / "study")
+        # What the reader has set up in the tabs goes into the report, for the cohort that has those columns.
+        known = {*study.cohort.measurement.columns, *study.cohort.feature_names}
+        by, labels, reader, system = (
+            [box.currentData()] if box.currentData() in known else []
+            for box in (self.subgroups.column, self.reader.labels, self.reader.reader, self.reader.system)
+        )
+        extras = Extras(
+            [] if self.subgroups.problem.text() else by, labels, list(zip(reader, system, strict=False))
+        )
+
+        def work(progress: Progress) -> Outputs:
+            progress.begin("Writing the tables")
+            save_tables(outputs := tabulate(study, extras), folder)
+            return outputs
+
+        def draw(outputs: Outputs) -> None:
+            drawings = study_drawings(study, outputs)
+            waiting = list(drawings)
+
+            def step() -> None:
+                """One plot at a time: Qt draws only on this thread, and the window must stay alive."""
+                if waiting:
+                    self.said.emit(f"Drawing {waiting[-1]}…")
+                    save_drawing(drawings[waiting[-1]], folder, waiting.pop())
+                    QTimer.singleShot(10, self, step)
+                else:
+                    save_report(study, outputs, drawings, folder)
+                    self.said.emit(f"The report is {folder / 'report.html'}")
+
+            step()
+
+        self._tasks.start(work, draw)
