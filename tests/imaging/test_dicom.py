@@ -181,3 +181,10 @@ def test_real_transfer_syntaxes_agree_or_are_marked_lossy(data):
     assert len(images) == 15
     for image in images:
         assert image.lossy != np.array_equal(image.pixels, twin)
+
+
+def test_damage_inside_a_real_lossless_stream_is_noticed(data, tmp_path):
+    whole = (data / "series" / "covid-p002" / "0049.dcm").read_bytes()
+    (tmp_path / "a").write_bytes(whole[:120_000] + bytes(4096) + whole[124_096:])
+    with pytest.raises(InputError, match="damaged"):
+        read(tmp_path / "a")

@@ -61,6 +61,7 @@ def test_it_abstains_on_mr_nodule_rectangles_flat_and_alien_texture(pneumonia, m
         return reading.remark
 
     assert remark(replace(middle_slice, modality="MR", has_hu=False)) == "this is MR, not CT"
+    assert "head" in remark(replace(middle_slice, body_part="HEAD"))
     assert "nodule" in remark(middle_slice, kind="nodule")
     picture = np.zeros((128, 128), np.uint8)
     assert "flat" in remark(Image(picture), Rect(0, 0, 10, 10))
@@ -136,6 +137,7 @@ def test_a_damaged_model_file_is_named(tmp_path):
     rewritten(tmp_path / "network", network=b"nonsense")
     rewritten(tmp_path / "classes", {"classes": ["a", "b", "c"]})
     rewritten(tmp_path / "selected", {"selected": ["histogram_mean"]})
+    rewritten(tmp_path / "window", {"inputs": {"recipe": "paper", "hu_window": [0, 0]}})
     for path in tmp_path.iterdir():
         with pytest.raises(InputError, match=f"{path.name} is damaged"):
             load_model(path)

@@ -63,13 +63,13 @@ class Reader:
     def draw(self, rect):
         self.drag((rect.x, rect.y), (rect.right, rect.bottom), SHIFT)
 
-    def wheel(self, delta):
+    def wheel(self, delta, over=None):
         point = QPointF(self.viewport.rect().center())
         phase = Qt.ScrollPhase.NoScrollPhase
         event = QWheelEvent(
             point, point, QPoint(), QPoint(0, delta), Qt.MouseButton.NoButton, PLAIN, phase, False
         )
-        QApplication.sendEvent(self.viewport, event)
+        QApplication.sendEvent(over or self.viewport, event)
 
     def keys(self, *sequences):
         for sequence in sequences:

@@ -116,7 +116,7 @@ def test_label_and_note_are_saved_as_typed_and_survive_a_restart(start, reader, 
     reader.draw(GROUND_GLASS)
     reader.keys("L")
     reader.type("<b>ground 1")
-    reader.keys("Return", "N")
+    reader.keys("Return", "T")
     reader.type("left lower lobe")
     assert (reader.saved[0].label, reader.saved[0].note) == ("<b>ground 1", "left lower lobe")
     assert reader.session.window == (1500, -600)
@@ -134,7 +134,7 @@ def test_the_list_jumps_to_each_finding(reader):
     reader.keys("Home")
     assert reader.read.texture.table.texts == []
     listing = reader.read.findings.listing
-    assert listing.model().index(0).data() == "1  Opacity\nSe 1 Im 11 · 26.0 × 26.0 mm"
+    assert listing.model().index(0).data() == "1   26 × 26 mm\nSe 1 Im 11 · opacity"
     reader.click_row(listing, 0)
     assert (reader.session.index, reader.session.focus[1]) == (10, GROUND_GLASS)
     reader.keys("]")
@@ -223,3 +223,53 @@ def test_the_main_job_on_a_real_series(start, data):
     assert reader.read.opinion.verdict.headline == "Indeterminate"
     reader.window.close()
     assert start(folder).session.focus[1] == rect
+
+
+def test_the_wheel_and_arrows_never_change_a_label_or_the_slice_behind_it(reader):
+    reader.draw(GROUND_GLASS)
+    reader.keys("L")
+    reader.type("mine")
+    reader.wheel(-120, over=reader.read.findings.label)
+    reader.keys("Down")
+    reader.read.findings.label.hidePopup()
+    assert (reader.saved[0].label, reader.session.index) == ("mine", 10)
+
+
+def test_the_prior_hands_the_keyboard_back_and_is_named_in_the_verdict(reader):
+    reader.draw(GROUND_GLASS)
+    prior = reader.read.opinion.prior
+    prior.setFocus()
+    prior.selectAll()
+    reader.type("85")
+    reader.keys("Return", "1")
+    assert (prior.value(), reader.session.window) == (85, (400, 40))
+    assert "prior 85%" in reader.read.opinion.verdict.leaning
+
+
+def test_only_a_visible_finding_is_deleted_and_undo_survives_another_series(reader, phantom_folder):
+    reader.draw(GROUND_GLASS)
+    reader.keys("PgDown", "Del")
+    assert (len(reader.saved), reader.session.index) == (1, 10)
+    reader.keys("Del")
+    assert reader.saved == []
+    for path in (phantom_folder / "phantom-003.dcm", phantom_folder):
+        reader.window.open_paths([path])
+        reader.settle()
+    reader.keys("Ctrl+Z")
+    assert reader.session.focus[1] == reader.saved[0].rect == GROUND_GLASS
+
+
+def test_two_windows_keep_each_others_edits(start, reader, phantom_folder):
+    reader.draw(GROUND_GLASS)
+    start(phantom_folder).session.set_label("from the other window")
+    reader.session.nudge(1, 0, resize=False)
+    assert [(f.rect.x, f.label) for f in reader.saved] == [(X + 1, "from the other window")]
+    reader.session.catch_up()
+    assert reader.read.findings.label.currentText() == "from the other window"
+
+
+def test_a_heart_is_not_called_consolidation(reader):
+    reader.draw(Rect(190, 150, 20, 20))
+    assert reader.viewport.callout[-1] == "100% ≥ −300 HU"
+    reader.draw(GROUND_GLASS)
+    assert reader.viewport.callout[-2].endswith("% ground glass")

@@ -155,8 +155,9 @@ def test_loading_shows_progress_cancels_and_resumes(start, phantom_folder, monke
     gate.set()
     reader.settle()
     assert "cancelled" in reader.notice
-    reader.keys("End")
+    reader.keys("End", "Ctrl+E")
     assert reader.session.image is None
+    assert "their findings would be missing" in reader.notice
     reader.click(reader.window.notices.remedy)
     reader.settle()
     assert reader.session.image is not None

@@ -132,11 +132,13 @@ def _by_patient(
     sheet: Sheet, results: Sequence[tuple[str, str, Reading] | InputError]
 ) -> list[tuple[str, list[tuple[object, Reading]], list[str]]]:
     """In the order of first appearance. Ids that differ only in letter case are one patient."""
+    from viewer.imaging.roi_table import patient_of_failed
+
     spellings: dict[str, str] = {}
     readings: dict[str, list[tuple[object, Reading]]] = defaultdict(list)
     errors: dict[str, list[str]] = defaultdict(list)
     for row, result in zip(sheet.rows, results, strict=True):
-        written = row.cells.get("patient", "") if isinstance(result, InputError) else result[0]
+        written = patient_of_failed(row, result) if isinstance(result, InputError) else result[0]
         patient = spellings.setdefault(written.casefold(), written)
         if isinstance(result, InputError):
             errors[patient].append(f"row {row.number}: {result}")

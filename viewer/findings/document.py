@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from viewer.errors import InputError
@@ -16,14 +16,21 @@ class Step(NamedTuple):
     changes: tuple[Change, ...]
 
 
+@dataclass
+class History:
+    done: list[Step] = field(default_factory=list)
+    undone: list[Step] = field(default_factory=list)
+
+
 class Document:
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, history: History | None = None) -> None:
+        history = history or History()
         self.store = store
         self._places: dict[str, Place] = {}
         self._by_id: dict[str, Finding] = {}
         self._by_image: dict[str, dict[str, Finding]] = defaultdict(dict)
-        self._done: list[Step] = []
-        self._undone: list[Step] = []
+        self._done, self._undone = history.done, history.undone
+        self._outside_changes = store.outside_changes()
         self._may_merge = False
 
     def __len__(self) -> int:
@@ -57,6 +64,15 @@ class Document:
         with suppress(InputError):
             self.store.apply(Change(finding, self._by_id[finding.id]) for finding in moved)
         return bool(saved)
+
+    def reload_if_changed(self) -> bool:
+        """Read everything again if another window has written to the store."""
+        seen, self._outside_changes = self._outside_changes, self.store.outside_changes()
+        if seen != self._outside_changes:
+            self._by_id.clear()
+            self._by_image.clear()
+            self.attach(self._places)
+        return seen != self._outside_changes
 
     def commit(self, title: str, changes: Sequence[Change], merge: bool = False) -> None:
         """With `merge`, a run of like edits to one finding, such as typing, is one step to undo."""

@@ -33,7 +33,7 @@ _COLUMNS = (
     *("id", "digest", "x", "y", "width", "height", "path", "frame", "pixel_mm", "hu_black", "hu_white"),
     *("patient", "sop_uid", "kind", "label", "note", "created"),
 )
-_SAVE = f"INSERT OR REPLACE INTO findings ({', '.join(_COLUMNS)}) VALUES ({', '.join('?' * len(_COLUMNS))})"
+_INSERT = f"INSERT INTO findings ({', '.join(_COLUMNS)}) VALUES ({', '.join('?' * len(_COLUMNS))})"
 _BUSY_SECONDS = 2
 
 
@@ -65,6 +65,10 @@ class Store:
         query = "SELECT label FROM findings WHERE label != '' GROUP BY label ORDER BY count(*) DESC LIMIT 30"
         return [label for (label,) in self._query(query)]
 
+    def outside_changes(self) -> int:
+        """A number that changes when another window writes."""
+        return int(self._query("PRAGMA data_version")[0][0])
+
     def diagnoses(self) -> dict[str, str]:
         """By patient id in lower case. They stand beside the reader's labels and never replace them."""
         return dict(self._query("SELECT patient, diagnosis FROM diagnoses"))
@@ -78,7 +82,17 @@ class Store:
         with blaming(f"The change was not saved to {self.path}", sqlite3.Error), self._connection:
             for before, after in changes:
                 if after:
-                    self._connection.execute(_SAVE, _as_row(after))
+                    # Only what changed is written over, so another window's edit of the rest stands.
+                    old = _as_row(before) if before else (object(),) * len(_COLUMNS)
+                    changed = [
+                        name for name, a, b in zip(_COLUMNS, old, _as_row(after), strict=True) if a != b
+                    ]
+                    if set(changed) & set(Rect._fields):
+                        changed = list({*changed, *Rect._fields})
+                    updates = ", ".join(f"{name} = excluded.{name}" for name in changed or ["id"])
+                    self._connection.execute(
+                        f"{_INSERT} ON CONFLICT (id) DO UPDATE SET {updates}", _as_row(after)
+                    )
                 elif before:
                     self._connection.execute("DELETE FROM findings WHERE id = ?", (before.id,))
 

@@ -44,6 +44,7 @@ def image_of(frame: Frame, pixels: Pixels) -> Image:
         clipped=frame.hu_range is not None,
         patient_id=tags.patient_id,
         sop_uid=frame.sop_uid,
+        body_part=tags.body_part,
         scanner=tags.scanner,
         kernel=tags.kernel,
         thickness_mm=tags.thickness_mm,
@@ -86,12 +87,21 @@ def _decode(frame: Frame, out: Pixels) -> Pixels:
         # JPEG decoders fill a stream that stops early with grey instead of failing.
         if b"\xff\xd9" not in stream[-16:] and not stream.rstrip(b"\0").endswith(b"\xff\xd9"):
             raise InputError("it is truncated: its compressed pixels stop early")
-        return codec(stream)
+        return _checked(codec(stream), tags)
     if frame.count_in_file > 1 and tags.syntax != uid.DeflatedExplicitVRLittleEndian:
         return pixel_array(frame.path, index=frame.number)
     dataset = pydicom.dcmread(frame.path, force=True)
     dataset.file_meta.TransferSyntaxUID = uid.UID(tags.syntax)
     return pixel_array(dataset, index=frame.number)
+
+
+def _checked(stored: Pixels, tags: Tags) -> Pixels:
+    """A damaged lossless stream decodes without complaint, but runs wild past BitsStored."""
+    overflows = not tags.signed and stored.dtype.kind == "u" and int(stored.max()) >> tags.bits_stored
+    # An old overlay in the spare bits sets only one or two of them.
+    if overflows and int(np.bitwise_or.reduce(stored >> tags.bits_stored, axis=None)).bit_count() > 2:
+        raise InputError("its compressed pixels are damaged")
+    return stored
 
 
 def _codec(syntax: str) -> Callable[[bytes], Pixels] | None:

@@ -39,6 +39,7 @@ class Image:
     clipped: bool = False
     patient_id: str = ""
     sop_uid: str = ""
+    body_part: str = ""
     scanner: str = ""
     kernel: str = ""
     thickness_mm: float | None = None
@@ -70,15 +71,11 @@ class Image:
         """
         if not self.has_hu or self.clipped:
             return None
-        fills = set()
-        for corner in (self.pixels, self.pixels[::-1], self.pixels[:, ::-1], self.pixels[::-1, ::-1]):
-            value = corner[0, 0].item()
-            could_be_fill = value <= AIR_HU or value == self.declared_padding
-            if value <= IMPOSSIBLE_HU or (
-                could_be_fill and (corner[:FILLED_CORNER, :FILLED_CORNER] == value).all()
-            ):
-                fills.add(value)
-        if not fills:
+        corners = self.pixels, self.pixels[::-1], self.pixels[:, ::-1], self.pixels[::-1, ::-1]
+        even = [c[0, 0].item() for c in corners if np.ptp(c[:FILLED_CORNER, :FILLED_CORNER]) == 0]
+        # Scanners also clamp the noise of real air to one value, which can fill a corner of a crop.
+        fills = {v for v in even if v == self.declared_padding or (v <= AIR_HU and even.count(v) >= 3)}
+        if not fills and min(corner[0, 0] for corner in corners) > IMPOSSIBLE_HU:
             return None
         filled = self.pixels <= IMPOSSIBLE_HU
         for value in fills:

@@ -25,6 +25,18 @@ COLUMNS = (
 _AMBIGUOUS = re.compile(r"[+\-−]?[1-9]\d{0,2}[.,]\d{3}")
 
 
+class RowError(InputError):
+    """A row that failed although its image opened, so that its patient is known."""
+
+    def __init__(self, cause: str, patient: str) -> None:
+        super().__init__(cause)
+        self.patient = patient
+
+
+def patient_of_failed(row: Row, error: InputError) -> str:
+    return row.cells.get("patient") or (error.patient if isinstance(error, RowError) else "")
+
+
 @dataclass(frozen=True)
 class Roi:
     """A table row with its image open."""
@@ -44,7 +56,7 @@ class Roi:
 def read_roi_table(path: Path, also_known: Collection[str] = (), markers: Collection[str] = ()) -> Sheet:
     sheet = read_sheet(path, {*COLUMNS, *also_known}, ("image", *markers))
     present = [name for name in Rect._fields if name in sheet.columns]
-    if present and len(present) < len(Rect._fields):
+    if "image" in sheet.columns and present and len(present) < len(Rect._fields):
         missing = ", ".join(name for name in Rect._fields if name not in present)
         raise InputError(f"{path.name} has {', '.join(present)} but not {missing}: give all four or none.")
     return sheet
@@ -89,7 +101,7 @@ def map_rois(
                 results[index] = work(_roi(sheet.rows[index], source, image))
             except InputError as error:
                 # A fresh error: the traceback would keep the image in memory.
-                results[index] = InputError(str(error))
+                results[index] = RowError(str(error), image.patient_id)
             progress.advance()
     return [results[index] for index in range(len(sheet.rows))]
 

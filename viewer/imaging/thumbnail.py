@@ -30,4 +30,4 @@ def roi_thumbnail(source: Source, rect: Rect) -> Thumbnail | None:
     view = Rect(
         rect.x - (side - rect.width) // 2, rect.y - (side - rect.height) // 2, side, side
     ).pushed_into(image.shape)
-    return Thumbnail(opening_window(image, "").apply(image.pixels[view.slices]), rect.moved(-view.x, -view.y))
+    return Thumbnail(opening_window(image).apply(image.pixels[view.slices]), rect.moved(-view.x, -view.y))

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from viewer.imaging.image import Image, Pixels
 
+HEAD_PARTS = ("HEAD", "BRAIN", "SKULL")
 _CHEST_WORDS = ("CHEST", "THORA", "LUNG")
 
 
@@ -38,13 +39,14 @@ PRESETS = {
 }
 
 
-def opening_window(image: Image, body_part: str) -> Window:
+def opening_window(image: Image) -> Window:
+    body_part = image.body_part
     if not image.has_hu:
         if not image.modality and image.pixels.min() >= 0 and 1 < image.pixels.max() <= 255:
             return Window(255, 127.5)  # An 8-bit picture was windowed when it was saved.
         low, high = np.percentile(image.pixels, [0.5, 99.5]).tolist()
         return Window(max(high - low, 1), (low + high) / 2)
-    if body_part in ("HEAD", "BRAIN"):
+    if body_part in HEAD_PARTS:
         return PRESETS["Brain"]
     is_chest = not body_part or any(word in body_part for word in _CHEST_WORDS)
     return PRESETS["Lung" if is_chest else "Soft tissue"]

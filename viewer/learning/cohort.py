@@ -119,6 +119,9 @@ def select_cohort(
     """With `like`, the rows are read as a test set for that cohort: its classes and its inputs."""
     description = description or Description()
     name = measurement.sheet.path.name
+    if not selection.label and measurement.usual_label not in measurement.columns:
+        others = ", ".join(measurement.label_columns()[:MAX_CLASSES])
+        raise InputError(f"{name} has no column 'label'. Choose the one that holds the classes: {others}.")
     column = measurement.column(selection.label or measurement.usual_label)
     present = sorted({tidy_label(sample.cell(column)) for sample in measurement.samples} - {""})
     excluded = {tidy_label(label) for label in selection.exclude}

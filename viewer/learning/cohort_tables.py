@@ -38,8 +38,8 @@ def patient_table(cohort: Cohort) -> Table:
         [
             {
                 "patient": ids[patient],
-                "class": ", ".join(cohort.classes[k] for k in sorted(labels)),
                 "rois": labels.total(),
+                "class": ", ".join(cohort.classes[k] for k in sorted(labels)),
             }
             for patient, labels in sorted(counts.items())
         ]

@@ -15,16 +15,15 @@ class Pictures(Struct, frozen=True, forbid_unknown_fields=True):
     pixel_mm: Positive | None = None
     shape: tuple[Side, Side] | None = None
 
-    def __post_init__(self) -> None:
-        if self.hu_window and self.hu_window[0] >= self.hu_window[1]:
-            raise ValueError("hu_window must run from the HU of black up to the HU of white")
-
 
 class Description(Struct, frozen=True, forbid_unknown_fields=True):
     model: Wording | None = None
     pictures: Pictures = Pictures()
     # Columns that every audit of this table checks, each with what it stands for.
     confounds: dict[str, str] = {}
+
+    def __post_init__(self) -> None:
+        self.input_spec("paper")  # It checks the pictures' values.
 
     def input_spec(self, recipe: Recipe) -> InputSpec:
         if recipe == "hu":

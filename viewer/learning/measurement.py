@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from viewer.errors import InputError
 from viewer.imaging.rect import Rect
-from viewer.imaging.roi_table import COLUMNS, Roi, map_rois, read_roi_table
+from viewer.imaging.roi_table import COLUMNS, Roi, map_rois, patient_of_failed, read_roi_table
 from viewer.imaging.sheet import Row, Sheet, parse_number
 from viewer.imaging.source import Source
 from viewer.opinion.card import InputSpec
@@ -137,7 +137,7 @@ def measure_table(
     samples = []
     for row, sample in zip(sheet.rows, map_rois(sheet, measure, progress), strict=True):
         if isinstance(sample, InputError):
-            sample = Sample(row, row.cells.get("patient", ""), {spec.recipe: str(sample) for spec in specs})
+            sample = Sample(row, patient_of_failed(row, sample), {spec.recipe: str(sample) for spec in specs})
         if ready:
             values = ready_values(row, ready)
             sample = replace(sample, features={spec.recipe: values for spec in specs})

@@ -22,6 +22,9 @@ Outcome = TypeVar("Outcome")
 _POLL_SECONDS = 0.05
 # One thread each: the workers already fill the cores, and results then do not depend on their number.
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+# Starting a worker takes seconds, so a finished job leaves its pool for the next one, for a while.
+_idle_pools: list[ProcessPoolExecutor] = []
+_IDLE_SECONDS = 120
 
 
 def _yield_to_the_window() -> None:
@@ -33,7 +36,12 @@ class Workers:
     def __init__(self, progress: Progress) -> None:
         self._progress = progress
         self._count = cpu_count()
-        self._pool = ProcessPoolExecutor(self._count, initializer=_yield_to_the_window, env=_ONE_THREAD)
+        try:
+            self._pool = _idle_pools.pop()
+        except IndexError:
+            self._pool = ProcessPoolExecutor(
+                self._count, timeout=_IDLE_SECONDS, initializer=_yield_to_the_window, env=_ONE_THREAD
+            )
 
     def __enter__(self) -> Workers:
         return self
@@ -41,7 +49,10 @@ class Workers:
     def __exit__(
         self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
     ) -> None:
-        self._pool.shutdown(wait=True, kill_workers=True)
+        if error is None:
+            _idle_pools.append(self._pool)
+        else:
+            self._pool.shutdown(wait=True, kill_workers=True)
 
     def run(self, work: Callable[[Job], Outcome], jobs: Iterable[tuple[Key, Job]]) -> dict[Key, Outcome]:
         """Jobs are taken only as workers free up, so that few are in memory at once."""

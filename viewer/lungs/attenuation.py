@@ -27,13 +27,20 @@ def attenuation_shares(hu: Pixels) -> Shares:
     return Shares(*(int(count) / hu.size for count in (aerated, hu.size - aerated - dense, dense)))
 
 
-def size_text(spacing_mm: tuple[float, float] | None, rect: Rect) -> str:
+def size_text(spacing_mm: tuple[float, float] | None, rect: Rect, decimals: int = 1) -> str:
     size = rect.size_mm(spacing_mm)
-    return f"{size[0]:.1f} × {size[1]:.1f} mm" if size else f"{rect.width} × {rect.height} pixels"
+    return (
+        f"{size[0]:.{decimals}f} × {size[1]:.{decimals}f} mm"
+        if size
+        else f"{rect.width} × {rect.height} pixels"
+    )
 
 
-def describe_rectangle(image: Image, rect: Rect) -> list[str]:
-    """Lines for beside a rectangle: its size, mean ± SD (population), and shares."""
+def describe_rectangle(image: Image, rect: Rect, in_lung: bool = True) -> list[str]:
+    """Lines for beside a rectangle: its size, mean ± SD (population), and shares.
+
+    Outside the lung the same shares go by their HU, so that a heart is never called consolidation.
+    """
     try:
         values = image.crop(rect)
     except InputError:
@@ -42,11 +49,9 @@ def describe_rectangle(image: Image, rect: Rect) -> list[str]:
     mean, sd = float(values.mean(dtype=np.float64)), float(values.std(dtype=np.float64))
     if not image.has_hu:
         return [*lines, f"{mean:.5g} ± {sd:.4g} (not HU)"]
-    aerated, ground_glass, consolidation = attenuation_shares(values)
-    return [
-        *lines,
-        f"{round(mean)} ± {sd:.0f} HU".replace("-", "−"),
-        f"{aerated:.0%} aerated",
-        f"{ground_glass:.0%} ground glass",
-        f"{consolidation:.0%} consolidation",
-    ]
+    names = ["aerated", "ground glass", "consolidation"]
+    if not in_lung:
+        names = [f"< {GROUND_GLASS_HU} HU", "between", f"≥ {CONSOLIDATION_HU} HU"]
+    lines.append(f"{round(mean)} ± {sd:.0f} HU")
+    lines += [f"{share:.0%} {name}" for share, name in zip(attenuation_shares(values), names, strict=True)]
+    return [line.replace("-", "−") for line in lines]

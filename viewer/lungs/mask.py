@@ -23,7 +23,7 @@ TISSUE_HU = -300
 HOLDS_AIR_HU = -200
 BONE_HU = 200
 MIN_LUNG_MM2 = 150
-# The trachea and main bronchi: smaller than this, and this near the midline.
+# The trachea and main bronchi: smaller than this, and this near the body's centre.
 AIRWAY_MM2, AIRWAY_OFF_CENTRE_MM = 700, 35
 # Half-widths.
 MEDIASTINUM_MM, SPINE_MM = 40, 20
@@ -54,6 +54,10 @@ class LungMask:
 
     def lung_in(self, rect: Rect) -> Mask:
         return self._pixels_of(self.lung, rect)
+
+    def holds(self, rect: Rect) -> bool:
+        """Whether the rectangle lies mostly in the lung."""
+        return bool(self.lung_in(rect).mean() >= 0.5)
 
     def body_in(self, rect: Rect) -> Mask:
         return self._pixels_of(self.body, rect)
@@ -117,7 +121,7 @@ def _aerated_sides(hu: Pixels, body: Mask, centre_mm: NDArray[np.float64], cell_
     areas = cells * cell_mm[0] * cell_mm[1]
     areas[0] = 0
     mean_behind, mean_aside = (np.bincount(labels.ravel(), mm.ravel()) / cells for mm in (behind, aside))
-    central = np.abs(mean_aside) < AIRWAY_OFF_CENTRE_MM
+    central = (np.abs(mean_aside) < AIRWAY_OFF_CENTRE_MM) & (mean_behind < AIRWAY_OFF_CENTRE_MM)
     airway = (areas < AIRWAY_MM2) & central
     bowel = (areas.max() < LUNG_BASE_MM2) & (areas < BOWEL_MM2) & (mean_behind < -BOWEL_IN_FRONT_MM)
     aerated = ((areas >= MIN_LUNG_MM2) & ~airway & ~bowel)[labels]
@@ -125,8 +129,10 @@ def _aerated_sides(hu: Pixels, body: Mask, centre_mm: NDArray[np.float64], cell_
         return []
     # Dependent consolidation keeps only specks of air, which show how far the lung reaches.
     reach = 2 * round(SPECK_REACH_MM / max(cell_mm)) + 1
-    specks = ((areas > 0) & (mean_behind > 0) & ~central)[labels]
-    aerated |= specks & ndimage.maximum_filter(aerated, reach)
+    # Noise takes fat just below the threshold; a speck of air goes well below it.
+    certain = np.bincount(labels[hu < TISSUE_HU], minlength=len(areas)) > 0
+    specks = ((areas > 0) & certain & (mean_behind > 0) & ~central)[labels] & ~aerated
+    aerated |= ndimage.binary_dilation(specks & ndimage.maximum_filter(aerated, reach)) & (hu < BONE_HU)
     # The lungs part where a column near the middle holds least of them.
     distance = np.abs(aside[0])
     divide = np.where(distance < MEDIASTINUM_MM, aerated.sum(axis=0) + distance / 100, np.inf).argmin()

@@ -5,16 +5,19 @@ import numpy as np
 from viewer.errors import InputError
 from viewer.imaging.image import AIR_HU, Image
 from viewer.imaging.rect import Rect
+from viewer.imaging.windowing import HEAD_PARTS
 from viewer.lungs.attenuation import GROUND_GLASS_HU
 from viewer.lungs.mask import LungMask
 from viewer.opinion.card import Card
 
 MIN_SIDE_PIXELS = 3
 MIN_OPACITY_MM = 4
-MIN_LUNG_SHARE = 0.5
+# Enhancing consolidation stays below this.
+DENSEST_OPACITY_HU = 150
 # Faint ground glass stays under the usual threshold; it counts if it stands this far above the
 # slice's own aerated lung.
 FAINT_OPACITY_HU, FAINT_CONTRAST_HU = -800, 120
+_DRAWN = {"opacity": "inside an opacity", "nodule": "around a nodule"}
 
 
 def check_question(card: Card, image: Image, rect: Rect, kind: str) -> None:
@@ -25,8 +28,10 @@ def check_question(card: Card, image: Image, rect: Rect, kind: str) -> None:
         raise InputError(f"this is {image.modality}, not CT")
     if image.modality and not image.has_hu:
         raise InputError("this CT image is not a slice in Hounsfield units")
+    if image.body_part in HEAD_PARTS:
+        raise InputError("this is a scan of the head, not the chest")
     if kind and kind != card.kind:
-        raise InputError(f"this model takes a rectangle of the kind '{card.kind}', not '{kind}'")
+        raise InputError(f"this model takes a rectangle {_DRAWN[card.kind]}, not one {_DRAWN[kind]}")
     if min(rect.width, rect.height) < MIN_SIDE_PIXELS:
         raise InputError(f"the rectangle is too small: {rect.width}×{rect.height} pixels")
     size = rect.size_mm(image.spacing_mm)
@@ -38,7 +43,7 @@ def check_site(image: Image, rect: Rect, lungs: LungMask, needs_opacity: bool) -
     """Raises `InputError` unless the rectangle lies in the lung, and on an opacity if it must."""
     in_lung = lungs.lung_in(rect)
     hu = image.pixels[rect.slices]
-    if in_lung.mean() < MIN_LUNG_SHARE:
+    if not lungs.holds(rect):
         if np.median(hu) >= GROUND_GLASS_HU:
             raise InputError("the rectangle is mostly outside the lung")
         where = "outside the lung" if lungs.body_in(rect).mean() > 0.5 else "outside the patient"
@@ -46,6 +51,10 @@ def check_site(image: Image, rect: Rect, lungs: LungMask, needs_opacity: bool) -
     if not needs_opacity:
         return
     typical = float(np.median(hu[in_lung]))
+    if typical > DENSEST_OPACITY_HU:
+        raise InputError(
+            f"the rectangle is denser than any opacity (median {typical:.0f} HU): a vessel or calcium"
+        )
     faint = max(FAINT_OPACITY_HU, max(lungs.aerated_hu, AIR_HU) + FAINT_CONTRAST_HU)
     if typical < min(GROUND_GLASS_HU, faint):
         raise InputError(f"the rectangle is mostly on normally aerated lung (median {typical:.0f} HU)")

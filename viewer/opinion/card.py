@@ -28,6 +28,10 @@ class InputSpec(Struct, frozen=True, kw_only=True):
     pixel_mm: Positive | None = None
     picture_shape: tuple[Side, Side] | None = None
 
+    def __post_init__(self) -> None:
+        if self.hu_window and self.hu_window[0] >= self.hu_window[1]:
+            raise ValueError("hu_window must run from the HU of black up to the HU of white")
+
 
 class FeatureRange(Struct, frozen=True):
     """One input in the training data. `quantiles` holds the 5, 25, 50, 75 and 95% points per class."""
@@ -129,6 +133,8 @@ class Card(Struct, frozen=True, kw_only=True):
             raise ValueError("it selects a feature that it does not describe")
         if any(len(feature.quantiles) != count for feature in self.features):
             raise ValueError("its feature distributions do not match its classes")
+        if {len(set(self.classes)), len(self.origin.rois), len(self.origin.patients)} != {count}:
+            raise ValueError("its origin does not match its classes")
         for evidence in self.evidence:
             lengths = [
                 {len(c.thresholds), len(c.false_positive_rates), len(c.true_positive_rates)}

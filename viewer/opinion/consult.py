@@ -89,7 +89,5 @@ def pooled_opinion(
         return abstention(model.card, "; ".join(remarks[:3]) or "there is no rectangle to judge")
     opinion = opinion_from(model.card, scores, prior)
     if len(scores) < len(readings):
-        remarks.append(
-            f"{len(readings) - len(scores)} of {len(readings)} rectangles abstained or repeat another"
-        )
+        remarks.append(f"{len(readings) - len(scores)} of {len(readings)} rectangles are refused or repeats")
     return replace(opinion, reason="; ".join([opinion.reason, *remarks]))

@@ -37,6 +37,9 @@ class Plot(pg.PlotWidget):  # type: ignore[misc]
             axis.setStyle(tickFont=self._font, tickLength=3, maxTickLevel=0, hideOverlappingLabels=False)
             axis.enableAutoSIPrefix(False)
 
+    def blank(self) -> None:
+        self.start("", "")
+
     def start(self, x_title: str, y_title: str) -> None:
         """Clear the plot for a new drawing."""
         self.clear()
@@ -87,7 +90,12 @@ class Plot(pg.PlotWidget):  # type: ignore[misc]
             pen=pg.mkPen(colour, width=2 if movable else 1, style=Qt.PenStyle.DashLine),
             hoverPen=pg.mkPen(colour, width=3),
             label=caption or None,
-            labelOpts={"position": 0.98, "color": colour, "anchors": [(1, 1), (1, 1)]},
+            labelOpts={
+                "position": 0.98,
+                "color": colour,
+                "fill": theme.colour(self.surface.background, 220),
+                "anchors": [(1, 1), (1, 1)],
+            },
         )
         self.addItem(line, ignoreBounds=True)
         return line

@@ -26,7 +26,7 @@ def draw_weights(plot: Plot, weights: Values, threshold: float, movable: bool = 
     runs, count = weights.shape
     numbers = np.arange(1, count + 1)
     joined = np.tile(numbers < count, runs)
-    faint = pg.mkPen(theme.colour(theme.series_colour(1), 22), width=1)
+    faint = pg.mkPen(theme.colour(theme.series_colour(1), 12), width=1)
     curves = pg.PlotCurveItem(
         np.tile(numbers, runs), weights.ravel(), connect=joined, pen=faint, antialias=False
     )

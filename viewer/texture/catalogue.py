@@ -28,11 +28,11 @@ class Family(NamedTuple):
 
 FAMILIES = {
     "glgcm": Family(
-        "Grey level and gradient (GLGCM)",
+        "Gradients (GLGCM)",
         "H(i, j) counts pixels of grey level i and gradient level j; N = ΣH; p = H / N.",
     ),
     "glcm": Family(
-        "Neighbouring pixels (GLCM)",
+        "Neighbours (GLCM)",
         "p(i, j) is the share of neighbouring pairs with grey levels i and j; s = i + j; d = |i − j|. "
         "Averaged over four directions.",
     ),

@@ -43,7 +43,9 @@ def style_application(application: QApplication) -> None:
             palette.setColor(each, theme.colour(colour))
     application.setPalette(palette)
     application.setStyleSheet(
-        Template((folders.resources() / "theme.qss").read_text("utf-8")).substitute(vars(theme))
+        Template((folders.resources() / "theme.qss").read_text("utf-8")).substitute(
+            vars(theme), ICONS=(folders.resources() / "icons").as_posix()
+        )
     )
 
 

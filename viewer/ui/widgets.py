@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import qtawesome
 from PySide6.QtCore import QSignalBlocker, Qt
-from PySide6.QtGui import QIcon, QPixmap
+from PySide6.QtGui import QIcon, QPixmap, QWheelEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
     QComboBox,
@@ -18,6 +18,7 @@ from PySide6.QtWidgets import (
     QLayout,
     QPushButton,
     QScrollArea,
+    QSpinBox,
     QVBoxLayout,
     QWidget,
 )
@@ -29,6 +30,23 @@ Box = TypeVar("Box", bound=QBoxLayout)
 Item = QWidget | QLayout | None | tuple[QWidget | QLayout, int]
 
 TABLE_FILES = "CSV table (*.csv *.tsv *.txt);;All files (*)"
+
+
+class ComboBox(QComboBox):
+    """The wheel scrolls slices and panels; passing over a box must not change it."""
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        event.ignore()
+
+
+class SpinBox(QSpinBox):
+    def __init__(self, minimum: int, maximum: int) -> None:
+        super().__init__(minimum=minimum, maximum=maximum)
+        self.setKeyboardTracking(False)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        event.ignore()
 
 
 def icon(name: str) -> QIcon:
@@ -60,7 +78,8 @@ def button(text: str, clicked: Callable[[], object], role: str = "", tip: str = 
 
 def chooser(choices: Iterable[tuple[str, object]] = (), tip: str = "") -> QComboBox:
     """A drop-down of (title, value) that does not widen its panel to fit a long title."""
-    made = QComboBox()
+    made = ComboBox()
+    made.setFocusPolicy(Qt.FocusPolicy.TabFocus)
     made.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
     made.setMinimumContentsLength(9)
     made.setToolTip(tip and tooltip(tip))

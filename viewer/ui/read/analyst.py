@@ -42,6 +42,7 @@ class Analyst(QObject):
         self.pooling = False
         # While true the reader is still typing a label, which blind mode does not count.
         self.labelling = False
+        self.in_lung = True
         self.texture: Texture | None = None
         self.texture_error = ""
         self.reading: Reading | None = None
@@ -107,12 +108,15 @@ class Analyst(QObject):
         self.updated.emit()
 
     def _measure(self) -> None:
+        from viewer.lungs.mask import lung_mask
         from viewer.opinion.consult import opinion_on, read_rectangle
         from viewer.texture.features import measure_texture
 
         focus = self._session.focus
         if focus:
             image, rect, kind = focus
+            lungs = lung_mask(image)
+            self.in_lung = lungs is None or lungs.holds(rect)
             try:
                 self.texture = measure_texture(
                     image, rect, self.preferences.recipe if image.has_hu else "paper"

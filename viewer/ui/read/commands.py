@@ -82,8 +82,9 @@ class ReadCommands:
                 "Opacity",
                 "O",
                 "vector-square",
-                "Drag a rectangle inside an opacity; Shift-drag always does",
+                "Drag a rectangle inside an opacity",
             ),
+            ("nodule", "Nodule", "N", "selection-ellipse", "Drag a rectangle around a nodule"),
         ]
         for tool, title, key, icon, tip in tools:
             action = add_action(
@@ -149,13 +150,14 @@ class ReadCommands:
             add_action(menu, "Next finding", partial(self._step_finding, 1), "]"),
         ]
         delete = add_action(
-            menu, "Delete finding", session.delete_selected, ["Del", "Backspace"], "delete-outline"
+            menu, "Delete finding", session.delete_selected, ["Del", "Ctrl+Backspace"], "delete-outline"
         )
         self._need_finding += [
             delete,
             add_action(menu, "Label finding", read.findings.edit_label, "L"),
-            add_action(menu, "Repeat the last label", session.repeat_label, "R"),
-            add_action(menu, "Add a note", read.findings.note.setFocus, "N"),
+            add_action(menu, "Repeat the last label", session.repeat_label, "Shift+L"),
+            add_action(menu, "Add a note", read.findings.note.setFocus, "T"),
+            add_action(menu, "Switch between opacity and nodule", session.switch_kind, "K"),
             add_action(menu, "Copy features", read.texture.copy_features, QKeySequence.StandardKey.Copy),
         ]
         nudges = menu.addMenu("Nudge by a pixel")

@@ -142,6 +142,11 @@ class FeatureTable(QWidget):
                     painter.drawText(
                         box.adjusted(4, 0, 0, 0), Qt.AlignmentFlag.AlignVCenter, FAMILIES[line].title
                     )
+                    if self._card:
+                        painter.setFont(theme.font(10))
+                        painter.setPen(theme.colour(theme.MUTED))
+                        right = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+                        painter.drawText(box.adjusted(0, 0, -3, 0), right, "model's view")
                     continue
                 painter.setFont(self._font)
                 painter.setPen(theme.colour("#b4bdc8"))

@@ -3,7 +3,15 @@
 from contextlib import suppress
 from typing import Any
 
-from PySide6.QtCore import QAbstractListModel, QModelIndex, QPersistentModelIndex, QSignalBlocker, Qt, Signal
+from PySide6.QtCore import (
+    QAbstractListModel,
+    QEvent,
+    QModelIndex,
+    QPersistentModelIndex,
+    QSignalBlocker,
+    Qt,
+    Signal,
+)
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import (
     QComboBox,
@@ -23,7 +31,7 @@ from viewer.ui.read.analyst import Analyst
 from viewer.ui.read.corner_text import date_text, patient_text
 from viewer.ui.read.opener import Opener
 from viewer.ui.read.session import Session
-from viewer.ui.widgets import column, counted, framed, label, tooltip
+from viewer.ui.widgets import ComboBox, column, counted, framed, label, tooltip
 
 Index = QModelIndex | QPersistentModelIndex
 
@@ -60,10 +68,23 @@ class FindingsModel(QAbstractListModel):
         ):
             return None
         frame = series.stack.frames[self._session.index_of(finding)]
-        title = " ".join((finding.label or finding.kind.capitalize()).split())
+        size = size_text(frame.tags.spacing_mm, finding.rect, decimals=0)
         return (
-            f"{index.row() + 1}  {title}\n{frame.citation} · {size_text(frame.tags.spacing_mm, finding.rect)}"
+            f"{index.row() + 1}   {size}  {' '.join(finding.label.split())}".strip()
+            + f"\n{frame.citation} · {finding.kind}"
         )
+
+
+class LabelBox(ComboBox):
+    """While a label is typed, the arrow keys offer labels instead of changing the slice."""
+
+    def event(self, event: QEvent) -> bool:
+        if isinstance(event, QKeyEvent) and event.key() in (Qt.Key.Key_Up, Qt.Key.Key_Down):
+            if event.type() == QEvent.Type.KeyPress:
+                self.showPopup()
+            event.accept()
+            return True
+        return super().event(event)
 
 
 class FindingsPanel(QFrame):
@@ -85,14 +106,15 @@ class FindingsPanel(QFrame):
             view.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
             view.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self._hint = label("None yet. Hold Shift and drag inside an opacity.", "small", wrap=True)
-        self.label, self.label_text, self.note = QComboBox(editable=True), QLineEdit(), QPlainTextEdit()
+        self.label, self.label_text, self.note = LabelBox(editable=True), QLineEdit(), QPlainTextEdit()
+        self.label.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.label.setLineEdit(self.label_text)
         self.label.setCompleter(None)  # type: ignore[arg-type]
         self.label.setInsertPolicy(QComboBox.InsertPolicy.NoInsert)
         self.label.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.label_text.setPlaceholderText("Label (L)")
         self.label_text.setStyleSheet("border: none; padding: 0; background: transparent")
-        self.note.setPlaceholderText("Note (N)")
+        self.note.setPlaceholderText("Note (T)")
         self.note.setTabChangesFocus(True)
         self.note.setFixedHeight(70)
         self._editor = framed(column(self.label, self.note))

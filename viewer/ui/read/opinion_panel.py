@@ -1,7 +1,7 @@
 """The second opinion, beside the evidence for it."""
 
 from PySide6.QtCore import QSignalBlocker, Qt
-from PySide6.QtWidgets import QButtonGroup, QFrame, QLabel, QPushButton, QSpinBox
+from PySide6.QtWidgets import QButtonGroup, QFrame, QLabel, QPushButton
 
 from viewer.opinion.card import Evidence
 from viewer.opinion.library import model_files
@@ -11,7 +11,7 @@ from viewer.ui.read.analyst import Analyst
 from viewer.ui.read.roc_view import RocView
 from viewer.ui.read.session import Session
 from viewer.ui.read.verdict_view import VerdictView
-from viewer.ui.widgets import ask_open, chooser, column, fill, framed, label, row, scrolled, tooltip
+from viewer.ui.widgets import SpinBox, ask_open, chooser, column, fill, framed, label, row, scrolled, tooltip
 
 _BROWSE = ""
 
@@ -36,9 +36,8 @@ class OpinionPanel(QFrame):
         self.verdict, self.roc = VerdictView(), RocView()
         self.premise, self.trust = label(role="small", wrap=True), label(role="warning", wrap=True)
         self.metrics = QLabel(textFormat=Qt.TextFormat.RichText)
-        self.prior = QSpinBox(minimum=1, maximum=99, singleStep=5, suffix="%")
-        self.prior.setKeyboardTracking(False)
-        self.prior.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.prior = SpinBox(1, 99)
+        self.prior.setSuffix("%")
         self.prior.setToolTip(tooltip("How common this class is among such cases where you work."))
         self.prior.setFixedWidth(70)
         self._prior_title = label(wrap=True)
@@ -114,7 +113,7 @@ class OpinionPanel(QFrame):
         analyst = self._analyst
         model, opinion = analyst.model, analyst.opinion
         if model and opinion:
-            self.verdict.show_opinion(model.card, opinion)
+            self.verdict.show_opinion(model.card, opinion, analyst.prior)
         else:
             self.verdict.show_message(*self._why_no_opinion())
         evidence = opinion.evidence if opinion else model.card.evidence[0] if model else None
@@ -134,9 +133,10 @@ class OpinionPanel(QFrame):
         if analyst.model is None:
             return "No model", analyst.model_error
         if not analyst.pooling and self._session.focus is None:
+            where = "around a nodule" if analyst.model.card.kind == "nodule" else "inside an opacity"
             return (
                 "No rectangle",
-                "Hold Shift and drag a rectangle inside an opacity, or pick a finding from the list.",
+                f"Hold Shift and drag a rectangle {where}, or pick a finding from the list.",
             )
         if analyst.blinded:
             which = "every rectangle" if analyst.pooling else "this rectangle"

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import NamedTuple
 
 from PySide6.QtCore import QObject, Signal
 
 from viewer.errors import InputError
-from viewer.findings.document import Document
+from viewer.findings.document import Document, History
 from viewer.findings.finding import Change, Finding, Place
 from viewer.findings.store import Store
 from viewer.imaging.image import Image
@@ -34,6 +35,7 @@ class Session(QObject):
     # The rectangle under study has changed: on every step of a drag too.
     focus_changed = Signal()
     failed = Signal(str)
+    said = Signal(str)
 
     def __init__(self, store: Store, parent: QObject) -> None:
         super().__init__(parent)
@@ -45,10 +47,14 @@ class Session(QObject):
         self.selected_id: str | None = None
         # The selected finding's rectangle while it is dragged, or a new one while it is drawn.
         self.draft: Rect | None = None
+        # The kind that a new rectangle gets.
+        self.kind = "opacity"
         self.guest: Guest | None = None
         self.last_label = ""
         self.digests: dict[int, str] = {}
         self._indices: dict[str, int] = {}
+        # By a series' first file, so that undo survives a look at another series.
+        self._histories: dict[Path | None, History] = {}
         self._window_is_set = False
 
     @property
@@ -67,7 +73,7 @@ class Session(QObject):
         if image is None:
             return None
         if self.draft:
-            return image, self.draft, selected.kind if selected else "opacity"
+            return image, self.draft, selected.kind if selected else self.kind
         if guest := self.guest_here:
             return image, guest.rect, guest.kind
         return (
@@ -94,7 +100,8 @@ class Session(QObject):
 
     def show_series(self, series: Series | None, index: int = 0) -> None:
         self.series, self.index = series, index
-        self.findings = Document(self.store)
+        first = series.stack.frames[0].path if series else None
+        self.findings = Document(self.store, self._histories.setdefault(first, History()))
         self.digests, self._indices = {}, {}
         self.selected_id = self.draft = self.guest = None
         self._window_is_set = False
@@ -162,7 +169,7 @@ class Session(QObject):
             self._edit("move" if moved else "resize", replace(selected, rect=rect))
         elif rect and self.series:
             place = Place.of(self.series.stack.frames[self.index])
-            finding = Finding(self.digests[self.index], rect, place)
+            finding = Finding(self.digests[self.index], rect, place, self.kind)
             if self.commit("draw", [Change(None, finding)]):
                 self.select(finding)
         self.focus_changed.emit()
@@ -187,16 +194,43 @@ class Session(QObject):
             self.set_label(self.last_label)
             self.selection_changed.emit()
 
+    def switch_kind(self) -> None:
+        if finding := self.selected:
+            self._edit(
+                "change of kind", replace(finding, kind="nodule" if finding.kind == "opacity" else "opacity")
+            )
+
     def set_note(self, text: str) -> None:
         if self.selected:
             self._edit("note", replace(self.selected, note=text.strip()), merge=True)
 
     def delete_selected(self) -> None:
+        """Only what the reader can see is deleted."""
         if (finding := self.selected) and not self.draft:
-            # The reader sees what goes.
-            self.go_to(self.index_of(finding))
-            if self.commit("delete", [Change(finding, None)]):
+            if finding not in self.findings_here():
+                self.select(finding)
+                self.said.emit("This is the selected finding. Delete again to remove it.")
+            elif self.commit("delete", [Change(finding, None)]):
                 self.select(None)
+                self.said.emit("Finding deleted. Undo brings it back.")
+
+    def findings_to_export(self) -> list[Finding]:
+        """All of this series', those on images that could not be decoded included."""
+        if self.series and self.series.waiting:
+            raise InputError(
+                "Some images are not loaded, so their findings would be missing. Load the rest first."
+            )
+        failed = {self.series.stack.frames[k].path for k in self.series.failures} if self.series else set()
+        unseen = [
+            f for f in self.store.everything() if f.place.path in failed and not self.findings.get(f.id)
+        ]
+        return [*self.findings, *unseen]
+
+    def catch_up(self) -> None:
+        """Take in what another window has saved."""
+        if not self.draft and self.findings.reload_if_changed():
+            for signal in (self.findings_changed, self.selection_changed, self.focus_changed):
+                signal.emit()
 
     def undo(self) -> None:
         self._replay(self.findings.undo)
@@ -236,7 +270,7 @@ class Session(QObject):
 
     def _arrive(self) -> None:
         if self.series and (image := self.image) and not self._window_is_set:
-            self.set_window(opening_window(image, self.series.stack.tags.body_part))
+            self.set_window(opening_window(image))
         here = self.findings_here()
         if guest := self.guest_here:
             # Where the study was of the reader's own findings, the ROI is one of them.

@@ -79,7 +79,14 @@ class TexturePanel(QFrame):
             if card and card.inputs.function == "texture"
         ]
         self.legend.setText(
-            " &nbsp;".join([*keys, '<b style="color: white">|</b>&nbsp;this']) if keys else ""
+            " &nbsp;".join(
+                [
+                    *keys,
+                    '<b style="color: white">|</b>&nbsp;this',
+                ]
+            )
+            if keys
+            else ""
         )
 
     def _show_texture(self) -> None:

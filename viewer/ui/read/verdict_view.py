@@ -19,13 +19,13 @@ class VerdictView(QWidget):
         self._colour = theme.MUTED
         self._shares: list[float] = []
         self._large, self._normal, self._small = theme.font(20, bold=True), theme.font(13), theme.font(11)
-        self.setFixedHeight(122)
+        self.setFixedHeight(126)
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
 
     def show_message(self, headline: str, reason: str) -> None:
         self._show(headline, theme.MUTED, "", reason, [])
 
-    def show_opinion(self, card: Card, opinion: Opinion) -> None:
+    def show_opinion(self, card: Card, opinion: Opinion, prior: float | None) -> None:
         if opinion.verdict == ABSTAINED or opinion.probabilities is None:
             self._show("Abstained", theme.WARNING, "", sentence(opinion.reason), [])
             return
@@ -34,6 +34,8 @@ class VerdictView(QWidget):
         title = card.title_of(card.classes[leader])
         # A calibration from a few hundred patients cannot vouch for "100%".
         leaning = f"Leans to {title}: {min(shares[leader], 0.99):.0%}"
+        if prior is not None and round(100 * prior) != round(100 / len(shares)):
+            leaning += f" (prior {prior:.0%})"
         if opinion.verdict == INDETERMINATE:
             self._show("Indeterminate", theme.TEXT, leaning, sentence(opinion.reason), shares)
         else:

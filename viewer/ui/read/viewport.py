@@ -21,7 +21,7 @@ from viewer.ui.read.overlay import LINE, MARGIN, Overlay
 from viewer.ui.read.session import Session
 from viewer.ui.widgets import blank_pixmap, is_stale
 
-Tool = Literal["window", "opacity"]
+Tool = Literal["window", "opacity", "nodule"]
 
 _WHEEL_NOTCH = 120
 
@@ -33,6 +33,8 @@ class Viewport(QWidget):
         super().__init__()
         self.camera = Camera()
         self.tool: Tool = "window"
+        # What a Shift-drag draws while no rectangle tool is active.
+        self.model_kind = "opacity"
         self.probe = ""
         self.callout: list[str] = []
         self._session = session
@@ -57,7 +59,6 @@ class Viewport(QWidget):
         session.window_changed.connect(self.redraw)
         session.findings_changed.connect(self._renumber)
         session.selection_changed.connect(self.redraw)
-        session.focus_changed.connect(self._follow_focus)
 
     def show_preview(self, preview: tuple[Frame, Image] | None) -> None:
         self._preview = preview
@@ -65,10 +66,12 @@ class Viewport(QWidget):
             self.camera.frame(preview[0].tags)
         self.redraw()
 
-    def show_model_region(self, region: Rect | None) -> None:
-        if region != self._model_region:
-            self._model_region = region
-            self._update_live_area()
+    def show_analysis(self, in_lung: bool, model_region: Rect | None) -> None:
+        """Follows every change of the session's focus."""
+        focus = self._session.focus
+        self.callout = describe_rectangle(focus[0], focus[1], in_lung) if focus else []
+        self._model_region = model_region
+        self._update_live_area()
 
     def reset_view(self) -> None:
         self.camera.reset()
@@ -131,7 +134,7 @@ class Viewport(QWidget):
         self._pointer = point = event.position()
         if self._drag is None:
             grip = None if self._always_draws(event) else gestures.grip_at(self._session, self.camera, point)
-            draws = self.tool == "opacity" or self._always_draws(event)
+            draws = self.tool != "window" or self._always_draws(event)
             idle = Qt.CursorShape.CrossCursor if draws else Qt.CursorShape.ArrowCursor
             self.setCursor(gestures.cursor_for(grip, self.camera) if grip else idle)
         elif (
@@ -188,8 +191,9 @@ class Viewport(QWidget):
         if not self._always_draws(event) and (grip := gestures.grip_at(session, camera, start)):
             session.select(grip.finding)
             return gestures.adjust(session, camera, start, image.shape, grip)
-        if self.tool == "opacity" or self._always_draws(event):
+        if self.tool != "window" or self._always_draws(event):
             session.select(None)
+            session.kind = self.model_kind if self.tool == "window" else self.tool
             return gestures.draw(session, camera, start, image.shape)
         return gestures.window_level(session, start)
 
@@ -204,11 +208,6 @@ class Viewport(QWidget):
 
     def _tag(self, finding: Finding) -> str:
         return self._overlay.shortened(f"{self._numbers.get(finding.id, '')}  {finding.label}".strip())
-
-    def _follow_focus(self) -> None:
-        focus = self._session.focus
-        self.callout = describe_rectangle(focus[0], focus[1]) if focus else []
-        self._update_live_area()
 
     def _outer_box(self, rect: Rect) -> QRectF:
         return self.camera.to_screen(self._model_region or rect).united(self.camera.to_screen(rect))
@@ -247,7 +246,7 @@ class Viewport(QWidget):
             frame = series.stack.frames[session.index]
         elif self._preview:
             frame, image = self._preview
-            window = opening_window(image, frame.tags.body_part)
+            window = opening_window(image)
         else:
             return pixmap
         tags = frame.tags

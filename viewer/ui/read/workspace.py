@@ -63,13 +63,14 @@ class ReadWorkspace(QStackedWidget):
         self.findings.finished_typing.connect(self.viewport.setFocus)
         session.series_changed.connect(self._show_series)
         session.slice_changed.connect(self._move_slider)
+        self.opinion.prior.editingFinished.connect(self.viewport.setFocus)
+        self.opinion.prior.valueChanged.connect(lambda: self.viewport.setFocus())
+        session.said.connect(self.said)
         session.failed.connect(notices.post_error)
         opener.previewed.connect(self._show_preview)
         opener.settled.connect(analyst.start)
         analyst.failed.connect(notices.post_error)
-        analyst.updated.connect(
-            lambda: self.viewport.show_model_region(analyst.reading.region if analyst.reading else None)
-        )
+        analyst.updated.connect(self._show_analysis)
 
     def browse_folder(self) -> None:
         if name := QFileDialog.getExistingDirectory(self, "Open a folder of DICOM files"):
@@ -86,7 +87,7 @@ class ReadWorkspace(QStackedWidget):
 
     def export_table(self, everything: bool) -> None:
         try:
-            findings = self.session.store.everything() if everything else list(self.session.findings)
+            findings = self.session.store.everything() if everything else self.session.findings_to_export()
             if not findings:
                 raise InputError("There are no findings to export.")
             if path := ask_save(self, "Export findings as an ROI table", "findings.csv", "CSV table (*.csv)"):
@@ -124,6 +125,11 @@ class ReadWorkspace(QStackedWidget):
         self._notices.post(Notice(" ".join(parts), failures[1:], severe=bool(failures), topic="import"))
         if here:
             self.session.select(here[0])
+
+    def _show_analysis(self) -> None:
+        reading, model = self.analyst.reading, self.analyst.model
+        self.viewport.model_kind = model.card.kind if model else "opacity"
+        self.viewport.show_analysis(self.analyst.in_lung, reading.region if reading else None)
 
     def _show_preview(self, preview: tuple[Frame, Image] | None) -> None:
         self.viewport.show_preview(preview)

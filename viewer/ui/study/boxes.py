@@ -101,7 +101,6 @@ class TableBox(QFrame):
         header.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
         header.setStretchLastSection(True)
         header.setHighlightSections(False)
-        header.setResizeContentsPrecision(40)
         view.setSortingEnabled(True)
         self.title = label(title, "heading")
         self.copy_button, self.export_button = (
@@ -128,7 +127,12 @@ class TableBox(QFrame):
         self.view.horizontalHeader().setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
         self.model.load(table)
         if resize:
-            self.view.resizeColumnsToContents()
+            # Qt's own sizing sets room aside for a sort arrow in every heading.
+            advance = self.view.fontMetrics().horizontalAdvance
+            for at, name in enumerate(self.model.columns):
+                texts = [column_title(name), *(cell_for_reading(row.get(name)) for row in table.rows[:200])]
+                last = at == len(self.model.columns) - 1 and self.view.wordWrap()
+                self.view.setColumnWidth(at, 100 if last else advance(max(texts, key=len)) + 22)
 
     def fit_rows(self, most: int) -> None:
         rows = min(self.model.rowCount(), most)
@@ -148,7 +152,7 @@ class PlotBox(QFrame):
     def __init__(self, title: str, file_name: str, *controls: QWidget) -> None:
         super().__init__()
         self._file_name = file_name
-        self.draw: Callable[[Plot], object] = Plot.clear
+        self.draw: Callable[[Plot], object] = Plot.blank
         self.plot = Plot(text_pixels=11)
         self.plot.setMinimumSize(160, 140)
         self.save_button = button("Save", self.save, "small", "As PNG or SVG")

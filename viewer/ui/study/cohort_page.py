@@ -30,7 +30,7 @@ class CohortPage(Page):
         self._counts = framed(column(self.classes, (self.patients, 1)))
         self._counts.setFixedWidth(320)
         right = column(
-            row(label("ROIs", "heading"), None, self._show_all),
+            row(label("Gallery", "heading"), None, self._show_all),
             (self.gallery, 1),
             (self._no_images, 1),
             self.unused,

@@ -21,6 +21,11 @@ from viewer.ui.study.page import ResultPage
 from viewer.ui.study.state import StudyState
 from viewer.ui.widgets import chooser, column, fill, label, row
 
+_READER_HINT = (
+    "Choose a column with a reader's labels to set against the system's out-of-fold answers, or two columns of "
+    "measurements. The t-test uses one mean difference per patient."
+)
+
 
 class ResultsPage(ResultPage):
     def __init__(self, state: StudyState) -> None:
@@ -78,7 +83,7 @@ class FoldsPage(ResultPage):
     def __init__(self, state: StudyState) -> None:
         super().__init__(state)
         self.folds, self.calibration = TableBox("Folds", "folds"), PlotBox("Calibration", "calibration")
-        self.setLayout(row((self.folds, 1), (self.calibration, 1), spacing=14, margin=10))
+        self.setLayout(row((self.folds, 6), (self.calibration, 5), spacing=14, margin=10))
 
     def present(self, study: Study, key: Key) -> None:
         self.calibration.show_drawing(partial(study_plots.draw_calibration, study=study, key=key))
@@ -96,7 +101,7 @@ class SubgroupPage(ResultPage):
             TableBox("Results by", "subgroups", self.column),
             label(role="warning", wrap=True),
         )
-        self.setLayout(column(self.problem, (self.groups, 1), margin=10))
+        self.setLayout(column((self.groups, 1), self.problem, margin=10))
         self.column.activated.connect(self.outdate)
 
     def present(self, study: Study, key: Key) -> None:
@@ -143,14 +148,24 @@ class ReaderPage(ResultPage):
             "Measurements: paired t-test", "agreement", self.reader, label("against", "muted"), self.system
         )
         self.plot, self.problem = PlotBox("Bland–Altman", "bland-altman"), label(role="warning", wrap=True)
-        self.setLayout(column(self.kappa, self.t_test, self.problem, (self.plot, 1), margin=10))
+        self.setLayout(
+            column(
+                label(_READER_HINT, "small", wrap=True),
+                self.kappa,
+                self.t_test,
+                self.problem,
+                (self.plot, 1000),
+                None,
+                margin=10,
+            )
+        )
 
     def present(self, study: Study, key: Key) -> None:
         cohort = study.cohort_of(key)
         cells = {name: cohort.cells(name)[:500] for name in cohort.descriptive_columns()}
         rated = [name for name in cells if any(tidy_label(cell) in cohort.classes for cell in cells[name])]
         numbers = [name for name in cells if is_numeric(cells[name])]
-        fill(self.labels, [(name, name) for name in rated] or [("No column of reader's labels", "")])
+        fill(self.labels, [(name, name) for name in rated] or [("No such column", "")])
         fill(self.reader, [("Reader's column…", ""), *((name, name) for name in numbers)])
         fill(
             self.system,
@@ -176,7 +191,8 @@ class ReaderPage(ResultPage):
                 if agreement
                 else None
             )
-            self.plot.show_drawing(draw or Plot.clear)
+            self.plot.show_drawing(draw or Plot.blank)
+            self.plot.setVisible(agreement is not None)
 
         show((Table([]), None))
         self.compute(work, show, self.problem.setText)

@@ -29,7 +29,7 @@ class RocPage(ResultPage):
             TableBox("Confusion matrix", "confusion"),
             TableBox("At this threshold", "threshold"),
         )
-        self.tests = TableBox("Against the curve with the band", "auc-tests")
+        self.tests = TableBox("AUC less that of the curve with the band", "auc-tests")
         self.caption = label()
         self.threshold = 0.5
         self._cases: Cases | None = None

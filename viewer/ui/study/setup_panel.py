@@ -3,15 +3,15 @@
 from dataclasses import replace
 from pathlib import Path
 
-from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QCheckBox, QFormLayout, QFrame, QLineEdit, QSpinBox, QWidget
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QCheckBox, QFormLayout, QFrame, QLineEdit, QWidget
 
 from viewer import folders
 from viewer.learning.cohort import MAX_CLASSES, Selection, tidy_label
 from viewer.learning.settings import CLASSIFIERS
 from viewer.ui.study.multi_chooser import MultiChooser
 from viewer.ui.study.state import EXAMPLE, FINDINGS, StudyState
-from viewer.ui.widgets import ask_open, button, chooser, column, fill, label, scrolled, tooltip
+from viewer.ui.widgets import SpinBox, ask_open, button, chooser, column, fill, label, scrolled, tooltip
 
 _BROWSE = "browse"
 _PAPER_TIP = (
@@ -59,8 +59,7 @@ class SetupPanel(QFrame):
         self.others, self.audit = MultiChooser("None"), MultiChooser("The usual checks")
         self.sets = chooser([("All five", True), ("Only the proposed", False)])
         self.folds = chooser([*((f"{k} folds", k) for k in (10, 5, 3, 2)), ("Leave one patient out", 0)])
-        self.seed = QSpinBox(maximum=999_999)
-        self.seed.setKeyboardTracking(False)
+        self.seed = SpinBox(0, 999_999)
         self.external = chooser(tip="A table of other patients to test on")
         self.paper = QCheckBox("Also run the published protocol")
         self.paper.setToolTip(tooltip(_PAPER_TIP))
@@ -105,9 +104,6 @@ class SetupPanel(QFrame):
         for signal in (state.measured, state.cohort_changed):
             signal.connect(self._show_cohort)
         state.running_changed.connect(self._show_run)
-        for box in self.findChildren(QWidget):
-            if box.focusPolicy() == Qt.FocusPolicy.WheelFocus:
-                box.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self._show_classifiers()
 
     def _choose_source(self) -> None:
