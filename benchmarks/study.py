@@ -49,7 +49,7 @@ def plain_table(features, labels, patients, jobs):
     from skrebate import ReliefF
 
     classifiers = [
-        BaggingClassifier(n_estimators=100, max_samples=0.7, n_jobs=jobs),
+        BaggingClassifier(n_estimators=100, n_jobs=jobs),
         SVC(class_weight="balanced"),
         LogisticRegression(max_iter=1000, class_weight="balanced"),
         DecisionTreeClassifier(min_weight_fraction_leaf=0.01, class_weight="balanced"),

@@ -1,8 +1,10 @@
 import numpy as np
 import onnxruntime
 import pytest
+from sklearn.tree import DecisionTreeClassifier
 from skrebate import ReliefF
 
+from viewer.learning.bagged_trees import BaggedTrees
 from viewer.learning.classifiers import fit_classifier
 from viewer.learning.feature_sets import feature_sets, implied_threshold
 from viewer.learning.folds import assign_folds
@@ -78,3 +80,21 @@ def test_every_classifier_survives_features_that_never_vary(name):
     assert fit_classifier(name, inputs, np.arange(6) % 2, seed=0).predict_proba(
         inputs
     ).sum() == pytest.approx(6)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_our_trees_split_as_scikit_learns_do(classes):
+    """Deep in a tree several features tie, so whole trees are compared on one feature only."""
+    features, labels = blobs(classes, 600)
+    inputs, weights = features.round(1).astype(np.float32), np.random.default_rng(0).integers(0, 4, 600)
+    ours = BaggedTrees(seed=0)
+    ours.fit_samples(inputs, labels, weights[None])
+    theirs, (tree,) = DecisionTreeClassifier(max_depth=2).fit(inputs, labels, weights).tree_, ours.trees
+    nodes = [0, theirs.children_left[0], theirs.children_right[0]]
+    assert tree.feature[:3].tolist() == theirs.feature[nodes].tolist()
+    assert tree.threshold[:3] == pytest.approx(theirs.threshold[nodes])
+    assert np.array_equal(ours.predict_proba(inputs).argmax(axis=1)[weights > 0], labels[weights > 0])
+    ours.fit_samples(inputs[:, :1], labels, weights[None])
+    between = inputs[:, :1] + np.float32(0.03)
+    expected = DecisionTreeClassifier().fit(inputs[:, :1], labels, weights).predict_proba(between)
+    assert ours.predict_proba(between) == pytest.approx(expected)

@@ -16,6 +16,8 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.class_weight import compute_sample_weight
 
+from viewer.learning.bagged_trees import BaggedTrees
+
 Inputs = NDArray[np.float32]
 Values = NDArray[np.float64]
 Indices = NDArray[np.intp]
@@ -75,9 +77,7 @@ def _make(name: str, seed: int) -> Any:
 
         return XGBClassifier(n_estimators=150, max_depth=4, learning_rate=0.1, n_jobs=1, random_state=seed)
     makers: dict[str, Callable[[], Any]] = {
-        "bagged-trees": lambda: RandomForestClassifier(
-            100, max_features=None, max_samples=0.7, random_state=seed
-        ),
+        "bagged-trees": lambda: BaggedTrees(seed),
         "svm-rbf": lambda: Svm("rbf"),
         "svm-poly": lambda: Svm("poly"),
         "logistic": lambda: LogisticRegression(max_iter=1000),

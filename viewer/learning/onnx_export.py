@@ -6,14 +6,18 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
+from viewer.learning.bagged_trees import LEAF, BaggedTrees
 from viewer.learning.classifiers import Neighbours, Svm
 from viewer.opinion.model import INPUT_NAME, OUTPUT_NAME
 
 _OPSET = 15
+_ML_DOMAIN = "ai.onnx.ml"
 
 
 def to_onnx(classifier: Any, width: int) -> bytes:
-    if isinstance(classifier, Svm):
+    if isinstance(classifier, BaggedTrees):
+        network = _bagged_trees(classifier, width)
+    elif isinstance(classifier, Svm):
         network = _svm(classifier, width)
     elif isinstance(classifier, Neighbours):
         network = _neighbours(classifier, width)
@@ -43,12 +47,14 @@ def to_onnx(classifier: Any, width: int) -> bytes:
 
 
 class _Graph:
-    """In double precision. skl2onnx's neighbour search takes 7 ms, too long to follow a drag."""
+    """For classifiers without a converter. skl2onnx's neighbour search takes 7 ms: too long for a drag."""
 
     def __init__(self) -> None:
         self._nodes: list[onnx.NodeProto] = []
         self._constants: list[TensorProto] = []
-        self.input = self.apply("Cast", INPUT_NAME, to=TensorProto.DOUBLE)
+
+    def doubles(self) -> str:
+        return self.apply("Cast", INPUT_NAME, to=TensorProto.DOUBLE)
 
     def apply(self, operator: str, *operands: Any, **attributes: Any) -> str:
         """Adds a node, and returns the name of its last output. Operands are names or arrays."""
@@ -77,12 +83,38 @@ class _Graph:
             [helper.make_tensor_value_info(OUTPUT_NAME, TensorProto.FLOAT, [None, None])],
             self._constants,
         )
-        return helper.make_model(graph, opset_imports=[helper.make_opsetid("", _OPSET)], ir_version=8)
+        opsets = [helper.make_opsetid("", _OPSET), helper.make_opsetid(_ML_DOMAIN, 2)]
+        return helper.make_model(graph, opset_imports=opsets, ir_version=8)
+
+
+def _bagged_trees(ensemble: BaggedTrees, width: int) -> onnx.ModelProto:
+    feature, threshold, left, shares = map(np.concatenate, zip(*ensemble.trees, strict=True))
+    sizes = [len(tree.feature) for tree in ensemble.trees]
+    tree_ids, node_ids = np.repeat(np.arange(len(sizes)), sizes), np.concatenate(list(map(np.arange, sizes)))
+    is_leaf = feature == LEAF
+    voters, votes = np.nonzero(shares * is_leaf[:, None])
+    columns = {
+        "nodes_treeids": tree_ids,
+        "nodes_nodeids": node_ids,
+        "nodes_featureids": feature.clip(0),
+        "nodes_modes": np.where(is_leaf, "LEAF", "BRANCH_LEQ"),
+        "nodes_values": threshold,
+        "nodes_truenodeids": left,
+        "nodes_falsenodeids": left + ~is_leaf,
+        "target_treeids": tree_ids[voters],
+        "target_nodeids": node_ids[voters],
+        "target_ids": votes,
+        "target_weights": shares[voters, votes],
+    }
+    graph = _Graph()
+    attributes = {name: column.tolist() for name, column in columns.items()}
+    attributes |= {"domain": _ML_DOMAIN, "n_targets": shares.shape[1], "aggregate_function": "AVERAGE"}
+    return graph.finish(graph.apply("TreeEnsembleRegressor", INPUT_NAME, **attributes), width)
 
 
 def _svm(svm: Svm, width: int) -> onnx.ModelProto:
     graph = _Graph()
-    rows = graph.apply("Sub", graph.input, 0.5)
+    rows = graph.apply("Sub", graph.doubles(), 0.5)
     margins = []
     for machine in svm.machines:
         if svm.kernel == "rbf":
@@ -101,7 +133,7 @@ def _svm(svm: Svm, width: int) -> onnx.ModelProto:
 
 def _neighbours(knn: Neighbours, width: int) -> onnx.ModelProto:
     graph = _Graph()
-    distances = graph.squared_distances(graph.input, knn.inputs)
+    distances = graph.squared_distances(graph.doubles(), knn.inputs)
     nearest = graph.apply("TopK", distances, np.array([knn.count], np.int64), largest=0)
     ballots = graph.apply("Gather", np.diag(knn.class_weights)[knn.labels], nearest)
     second_axis = np.array([1], np.int64)
