@@ -20,9 +20,13 @@ SAVED_SIZE = QSize(760, 520)
 
 
 class Plot(pg.PlotWidget):  # type: ignore[misc]
-    def __init__(self, surface: theme.Surface = theme.DARK, text_pixels: int = 12) -> None:
+    def __init__(
+        self, surface: theme.Surface = theme.DARK, text_pixels: int = 12, line_scale: int = 1
+    ) -> None:
         super().__init__(background=surface.background, enableMenu=False)
         self.surface = surface
+        # Pen widths are in device pixels, so a picture at twice the resolution needs them doubled.
+        self._line_scale = line_scale
         self._font = theme.font(text_pixels)
         self._style = {"color": surface.text, "font-size": f"{text_pixels}px"}
         self.setFrameShape(QFrame.Shape.NoFrame)
@@ -72,7 +76,11 @@ class Plot(pg.PlotWidget):  # type: ignore[misc]
         dashed: bool = False,
         dots: bool = False,
     ) -> Any:
-        pen = pg.mkPen(colour, width=width, style=Qt.PenStyle.DashLine if dashed else Qt.PenStyle.SolidLine)
+        pen = pg.mkPen(
+            colour,
+            width=width * self._line_scale,
+            style=Qt.PenStyle.DashLine if dashed else Qt.PenStyle.SolidLine,
+        )
         marks = {"symbol": "o", "symbolSize": 6, "symbolBrush": colour, "symbolPen": None} if dots else {}
         return self.plot(
             x, y, pen=pen if width else None, name=html.escape(name) or None, antialias=True, **marks
@@ -87,7 +95,7 @@ class Plot(pg.PlotWidget):  # type: ignore[misc]
             y,
             angle=0,
             movable=movable,
-            pen=pg.mkPen(colour, width=2 if movable else 1, style=Qt.PenStyle.DashLine),
+            pen=pg.mkPen(colour, width=2 if movable else self._line_scale, style=Qt.PenStyle.DashLine),
             hoverPen=pg.mkPen(colour, width=3),
             label=caption or None,
             labelOpts={
@@ -116,7 +124,7 @@ def save_plot(draw: Callable[[Plot], object], path: Path) -> None:
     """As PNG or SVG, by the file's suffix, on white."""
     if path.suffix.lower() not in (".png", ".svg"):
         raise InputError(f"Cannot write {path}: a plot is saved as .png or .svg.")
-    plot = Plot(theme.PAPER, 13)
+    plot = Plot(theme.PAPER, 13, line_scale=2 if path.suffix.lower() == ".png" else 1)
     draw(plot)
     plot.lay_out(SAVED_SIZE)
     area = QRectF(plot.rect())
