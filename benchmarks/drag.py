@@ -71,7 +71,7 @@ def run(data: Path):
                 answered += read.analyst.opinion.probabilities is not None
                 if move % 10 == 0:
                     start = time.perf_counter()
-                    answer(read.session.image.pixels[read.session.draft.slices])
+                    answer(read.session.image.pixels[read.session.draft.rect.slices])
                     theirs.append(1000 * (time.perf_counter() - start))
             release = send(QEvent.Type.MouseButtonRelease, 300 + side, 250 + side)
             slow, usual = np.percentile(ours, 95), np.median(theirs)

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from benchmarks.window import open_window, wait_until
+from viewer.imaging.marks import Mark
 from viewer.imaging.phantom import Phantom
 
 FOLDER = Path(__file__).parent / "images"
@@ -21,7 +22,7 @@ if __name__ == "__main__":
         settle()
         for square in ((-98, 22, 18), (88, 42, 27)):
             session.select(None)
-            session.set_draft(Phantom().square_at(*square))
+            session.set_draft(Mark("opacity", Phantom().square_at(*square)))
             session.commit_draft()
             session.set_label("ground glass")
         session.select(session.selected)

@@ -9,9 +9,9 @@ from pydicom.encaps import encapsulate
 from tests.samples import ct_dataset, noise, write_ct
 from viewer.errors import InputError
 from viewer.imaging.dicom_frames import read_frames
-from viewer.imaging.dicom_pixels import read_image
 from viewer.imaging.rect import Rect
 from viewer.imaging.series import load_series
+from viewer.imaging.source import read_image
 
 SIGNED = noise() - 500
 

@@ -42,7 +42,7 @@ def test_spreadsheet_variants_give_the_clean_result(tmp_path, text):
     ("row", "cause"),
     [
         ("gone.dcm,1,2,5,6,", "gone.dcm: no such file"),
-        ("t.csv,1,2,5,6,", "not a DICOM, PNG"),
+        ("t.csv,1,2,5,6,", "not a DICOM file"),
         ("scans/a.dcm,38,2,5,6,", "off the edge of the 40×24 image"),
         ("scans/a.dcm,-1,2,5,6,", "off the edge"),
         ("scans/a.dcm,1.5,2,5,6,", "x is 1.5; it must be a whole number"),

@@ -158,3 +158,10 @@ def test_the_paired_t_test_and_bland_altman():
         expected.confidence_interval()
     )
     assert agreement.limits == pytest.approx(stats.norm.interval(0.95, error.mean(), error.std(ddof=1)))
+
+
+def test_six_patients_who_separate_perfectly_are_no_certainty():
+    perfect, useless = two_class_cases(6, signal=50), two_class_cases(6, signal=0, decimals=-1)
+    assert estimate_auc(perfect).value == 1
+    assert estimate_auc(perfect).low < 0.5
+    assert np.isnan(compare_aucs(perfect, useless)[1])

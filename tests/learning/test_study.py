@@ -14,6 +14,7 @@ from viewer.learning.final_model import build_model
 from viewer.learning.folds import assign_folds
 from viewer.learning.settings import Settings
 from viewer.learning.study import NESTED_CHOICE, Key, run_study
+from viewer.learning.summary import cohort_summary
 from viewer.learning.validation import Choice, Data, cross_validate
 from viewer.progress import Cancelled, Progress
 
@@ -123,11 +124,17 @@ def test_a_cancel_stops_a_fit_that_is_under_way(cohort_of):
 
 
 def test_labels_in_any_case_and_bookkeeping_columns(cohort_of):
-    rows = [row | {"Unnamed: 0": k, "case_id": k, "age": 50} for k, row in enumerate(feature_rows())]
+    rows = [
+        row | {"Unnamed: 0": k, "case_id": k, "age": 50, "MRN": k, "AccessionNumber": k, "ref": 8810000 + k}
+        for k, row in enumerate(feature_rows())
+    ]
     rows[0] |= {"label": " A ", "patient": "p000"}
     cohort = cohort_of(rows, Selection(positive="B"), named=["age"])
     assert (cohort.classes, cohort.patient_counts()) == (["b", "a"], [15, 15])
     assert cohort.feature_names == ("f0", "f1", "f2", "f3", "f4", "f5")
+    assert "not used as features: Unnamed: 0, case_id, age, MRN, AccessionNumber, ref." in cohort_summary(
+        cohort
+    )
 
 
 def test_every_row_that_is_not_used_is_accounted_for(cohort_of):
@@ -145,6 +152,11 @@ def test_every_row_that_is_not_used_is_accounted_for(cohort_of):
 @pytest.mark.parametrize(
     ("rows", "settings", "cause"),
     [
+        (
+            [row | {"f0": ("980", "1,234")[k % 2]} for k, row in enumerate(feature_rows())],
+            QUICK,
+            "row 3: f0 .* ambiguous",
+        ),
         (feature_rows(classes=1), QUICK, "only one class"),
         (feature_rows(patients=5), QUICK, "Class 'b' has too few patients: 2"),
         (feature_rows(patients=8), replace(QUICK, folds=10), "too few patients for 10 folds: 8"),
@@ -190,3 +202,18 @@ def test_diagnoses_match_ids_exactly(tmp_path):
     (tmp_path / "d.csv").write_text("patient,label\n1,a\n1,b\n")
     with pytest.raises(InputError, match="row 3: patient 1 has two different diagnoses"):
         read_diagnoses(tmp_path / "d.csv")
+
+
+def test_no_pattern_makes_a_feature_of_the_class_or_the_patient(tmp_path):
+    rows = [
+        row | {"patient": k, "diagnosis": k % 2, "original_glcm_Id": 0.5}
+        for k, row in enumerate(feature_rows())
+    ]
+    measurement = sources.measure_source(sources.table_file(write_table(tmp_path / "t.csv", rows)), ["*"])
+    assert measurement.feature_names == ("f0", "f1", "f2", "f3", "f4", "f5", "original_glcm_Id")
+
+
+def test_an_external_table_is_scored_against_the_same_column(cohort_of, tmp_path):
+    cohort = cohort_of([row | {"diagnosis": row["label"]} for row in feature_rows()])
+    with pytest.raises(InputError, match="no column 'diagnosis'"):
+        sources.external_cohort(write_table(tmp_path / "e.csv", feature_rows(first=50)), cohort, Selection())

@@ -2,6 +2,7 @@ import gc
 import threading
 
 import pytest
+from PySide6.QtWidgets import QFileDialog
 
 from tests.ui.reader import Reader
 from viewer.ui.application import style_application
@@ -35,3 +36,13 @@ def start(qtbot):
 @pytest.fixture
 def reader(start, phantom_folder):
     return start(phantom_folder)
+
+
+@pytest.fixture
+def answer_dialogs(monkeypatch):
+    def answer(path):
+        for name in ("getSaveFileName", "getOpenFileName"):
+            monkeypatch.setattr(QFileDialog, name, lambda *_: (str(path), ""))
+        monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: str(path))
+
+    return answer

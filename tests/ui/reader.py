@@ -19,7 +19,7 @@ class Reader:
         self.qtbot = qtbot
         self.window = window = MainWindow()
         self.read = read = window.read
-        self.session, self.viewport, self.analyst = read.session, read.viewport, read.analyst
+        self.views, self.analyst = read.views, read.analyst
         window.setWindowState(Qt.WindowState.WindowNoState)
         window.resize(1366, 740)
         with qtbot.waitActive(window):
@@ -27,6 +27,14 @@ class Reader:
             window.activateWindow()
         window.open_paths(list(paths))
         self.settle()
+
+    @property
+    def session(self):
+        return self.read.session
+
+    @property
+    def viewport(self):
+        return self.read.viewport
 
     @property
     def notice(self):
@@ -95,6 +103,8 @@ class Reader:
         view = box.view()
         view.setCurrentIndex(view.model().index(box.findData(value), 0))
         QTest.keyClick(view, Qt.Key.Key_Return)
+        # Without a window manager, nothing hands the keyboard back after a pop-up.
+        self.window.activateWindow()
         QApplication.processEvents()
 
     def menu(self, title):

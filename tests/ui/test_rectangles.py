@@ -173,6 +173,7 @@ def test_export_and_import(reader, tmp_path, monkeypatch):
     reader.draw(GROUND_GLASS)
     original = reader.saved[0].content
     reader.keys("Ctrl+E", "Del")
+    reader.settle()
     assert read_table(table)[0]["patient"] == "DEMO"
     with table.open("a") as file:
         file.write("gone.dcm,1,1,5,5\n")

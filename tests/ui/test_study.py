@@ -4,22 +4,11 @@ import pytest
 from PySide6.QtCore import QPointF
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QFileDialog
 
 from tests.samples import read_table, write_table
 from tests.ui.reader import LEFT, PLAIN
 from viewer.imaging.rect import Rect
 from viewer.ui.study.model_dialog import ModelDialog
-
-
-@pytest.fixture
-def answer_dialogs(monkeypatch):
-    def answer(path):
-        for name in ("getSaveFileName", "getOpenFileName"):
-            monkeypatch.setattr(QFileDialog, name, lambda *_: (str(path), ""))
-        monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: str(path))
-
-    return answer
 
 
 def enter_study(reader, table=None):
@@ -120,7 +109,7 @@ def test_from_labelling_patients_to_ones_own_second_opinion(start, cohort_table,
     assert "16 of 16 patients" in reader.notice
     assert study.state.cohort.patient_counts() == [8, 8]
     assert {finding.label for finding in reader.saved} == {"fine"}
-    reader.qtbot.waitUntil(lambda: len(study.cohort.gallery.thumbnails.pictures) >= 12)
+    reader.qtbot.waitUntil(lambda: len(study.cohort.gallery.listed.thumbnails.pictures) >= 12)
     run_quickly(reader)
     reader.click(study.use)
     dialog = study.findChild(ModelDialog)
@@ -213,7 +202,9 @@ def test_a_picture_opens_from_the_gallery_and_its_findings_export(start, tmp_pat
     assert reader.viewport.callout[0] == "4.5 × 4.5 mm"
     reader.draw(Rect(20, 10, 12, 12))
     answer_dialogs(tmp_path / "out.csv")
-    reader.keys("Ctrl+E", "Del", "Ctrl+I")
+    reader.keys("Ctrl+E")
+    reader.settle()
+    reader.keys("Del", "Ctrl+I")
     reader.settle()
     assert reader.session.selected.rect == Rect(20, 10, 12, 12)
 

@@ -63,8 +63,8 @@ def test_keys_wheel_and_slider_move_through_the_slices(reader):
     assert visited == [1, 1, 2, 12, 21, 11]
     for delta in (-120, -60, -60):
         reader.wheel(delta)
-    assert number() == 13 == reader.read.slider.value() + 1
-    reader.read.slider.setValue(0)
+    assert number() == 13 == reader.read.views.frames[reader.viewport].slider.value() + 1
+    reader.read.views.frames[reader.viewport].slider.setValue(0)
     assert number() == 1
 
 
@@ -136,7 +136,7 @@ def held_back(monkeypatch, module, name, lets_through):
 
 
 def test_an_image_shows_while_headers_are_still_being_read(start, phantom_folder, monkeypatch):
-    gate = held_back(monkeypatch, scan, "read_frames", lambda path: path.name == "phantom-001.dcm")
+    gate = held_back(monkeypatch, scan, "frames_in", lambda path: path.name == "phantom-001.dcm")
     reader = start()
     reader.window.open_paths([phantom_folder])
     reader.qtbot.waitUntil(reader.viewport.isVisible)

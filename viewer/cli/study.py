@@ -145,14 +145,16 @@ def _cohorts(
         source = sources.table_file(Path(table), selection.label)
     if options["card"]:
         source = source._replace(description=read_description(options["card"]))
-    named = (selection.label or "label", *options["audit"], *extras.columns)
+    named = (selection.label or "label", *extras.reader_columns)
     measurement = sources.measure_source(source, options["features"], named, progress)
-    if options["diagnoses"]:
-        diagnoses = read_diagnoses(options["diagnoses"])
+    diagnoses = options["diagnoses"] and read_diagnoses(options["diagnoses"])
+    if diagnoses is not None:
         measurement = with_diagnoses(measurement, diagnoses)
         say(match_summary(diagnoses, (sample.patient for sample in measurement.samples)))
     cohort = select_cohort(measurement, selection, source.description)
-    return cohort, options["test"] and sources.external_cohort(options["test"], cohort, selection, progress)
+    return cohort, options["test"] and sources.external_cohort(
+        options["test"], cohort, selection, diagnoses, progress
+    )
 
 
 def _draw_and_report(result: Study, outputs: Outputs, out: Path) -> None:

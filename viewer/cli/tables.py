@@ -30,10 +30,13 @@ TABLE = click.Path(exists=True, dir_okay=False, path_type=Path)
 )
 def features(table: Path, recipe: Recipe | None) -> None:
     """Print TABLE with the 34 texture features of each ROI. An undefined feature is an empty cell."""
+    from viewer.imaging.marks import MEASUREMENT_KINDS
     from viewer.imaging.roi_table import describe_failures, map_rois, read_roi_table
     from viewer.texture.features import measure_texture
 
     def measure(roi: Roi) -> dict[str, object]:
+        if roi.kind in MEASUREMENT_KINDS:
+            return dict.fromkeys(FEATURE_NAMES) | {"warning": f"a measurement ({roi.kind}) has no texture"}
         stated = recipe or roi.row.cells.get("recipe", "").lower()
         if stated and stated not in RECIPES:
             raise InputError(f"recipe is '{stated}'; it must be {' or '.join(RECIPES)}")

@@ -17,6 +17,23 @@ from viewer.learning.summary import LEVEL_TITLES, cohort_summary, headline
 from viewer.learning.tables import Table, cell_for_reading
 
 _HEADLINE_COLUMNS = ("auc", "accuracy", "sensitivity", "specificity")
+_OPTIONAL_FILES = (
+    *(
+        f"{name}.csv"
+        for name in ("external-predictions", "subgroups", "kappa", "agreement", "comparisons", "audit")
+    ),
+    *(
+        f"{name}.{suffix}"
+        for name in (
+            "external-roc-*",
+            "external-calibration-*",
+            "bland-altman-*",
+            "roc-patient",
+            "calibration-patient",
+        )
+        for suffix in ("png", "svg")
+    ),
+)
 _STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #1d232a; max-width: 1100px; margin: 2em auto; padding: 0 1em }
 table { border-collapse: collapse; font-size: 13px; margin: 1em 0; display: block; overflow-x: auto }
@@ -35,8 +52,9 @@ class Extras:
     measurements: Sequence[tuple[str, str]] = ()
 
     @property
-    def columns(self) -> list[str]:
-        return [*self.by, *self.reader_labels, *(reader for reader, _ in self.measurements)]
+    def reader_columns(self) -> list[str]:
+        """What a reader said is never a feature."""
+        return [*self.reader_labels, *(reader for reader, _ in self.measurements)]
 
     def check(self, cohort: Cohort) -> None:
         """Raises the errors that `tabulate` would, without waiting for the study."""
@@ -91,6 +109,10 @@ def save_table(table: Table, path: Path) -> None:
 def save_tables(outputs: Outputs, folder: Path) -> None:
     with blaming(f"Cannot create {folder}", OSError):
         folder.mkdir(parents=True, exist_ok=True)
+        # An earlier study's extras must not pass for this one's.
+        for pattern in _OPTIONAL_FILES:
+            for stale in folder.glob(pattern):
+                stale.unlink()
     for name, table in outputs.tables.items():
         save_table(table, folder / f"{name}.csv")
 

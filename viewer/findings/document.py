@@ -9,6 +9,7 @@ from typing import NamedTuple
 from viewer.errors import InputError
 from viewer.findings.finding import Change, Finding, Place
 from viewer.findings.store import Store
+from viewer.imaging.files import exists
 
 
 class Step(NamedTuple):
@@ -60,7 +61,7 @@ class Document:
         for finding in saved:
             self._remember(Change(None, finding))
         # Cohorts find images by path, so a series that has moved tells the store where it is now.
-        moved = [f for f in saved if f.place.path != places[f.digest].path and not f.place.path.exists()]
+        moved = [f for f in saved if f.place.path != places[f.digest].path and not exists(f.place.path)]
         with suppress(InputError):
             self.store.apply(Change(finding, self._by_id[finding.id]) for finding in moved)
         return bool(saved)
@@ -69,10 +70,13 @@ class Document:
         """Read everything again if another window has written to the store."""
         seen, self._outside_changes = self._outside_changes, self.store.outside_changes()
         if seen != self._outside_changes:
-            self._by_id.clear()
-            self._by_image.clear()
-            self.attach(self._places)
+            self.reload()
         return seen != self._outside_changes
+
+    def reload(self) -> None:
+        self._by_id.clear()
+        self._by_image.clear()
+        self.attach(self._places)
 
     def commit(self, title: str, changes: Sequence[Change], merge: bool = False) -> None:
         """With `merge`, a run of like edits to one finding, such as typing, is one step to undo."""

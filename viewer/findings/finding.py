@@ -1,12 +1,13 @@
-"""A finding: a rectangle that a reader drew, with what they said about it."""
+"""A finding: a rectangle or a measurement that a reader drew, with what they said about it."""
 
 import time
 import uuid
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
 from viewer.imaging.dicom_frames import Frame
+from viewer.imaging.marks import Mark, Point
 from viewer.imaging.rect import Rect
 from viewer.imaging.source import Source
 
@@ -39,11 +40,19 @@ class Finding:
     id: str = field(default_factory=lambda: uuid.uuid4().hex)
     # Seconds since 1970; findings are listed in this order.
     created: float = field(default_factory=time.time)
+    points: tuple[Point, ...] = ()
+
+    @property
+    def mark(self) -> Mark:
+        return Mark(self.kind, self.rect, self.points)
+
+    def with_mark(self, mark: Mark) -> "Finding":
+        return replace(self, kind=mark.kind, rect=mark.rect, points=mark.points)
 
     @property
     def content(self) -> tuple[object, ...]:
         """Equal for findings that say the same about the same pixels."""
-        return self.digest, self.rect, self.kind, self.label, self.note
+        return self.digest, self.mark, self.label, self.note
 
 
 class Change(NamedTuple):

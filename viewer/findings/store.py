@@ -10,6 +10,7 @@ from typing import Any
 from viewer import folders
 from viewer.errors import InputError, blaming
 from viewer.findings.finding import Change, Finding, Place
+from viewer.imaging.marks import parse_points, points_text
 from viewer.imaging.rect import Rect
 from viewer.imaging.source import Source
 
@@ -22,7 +23,7 @@ _MIGRATIONS = (
             x INTEGER NOT NULL, y INTEGER NOT NULL, width INTEGER NOT NULL, height INTEGER NOT NULL,
             path BLOB NOT NULL, frame INTEGER, pixel_mm REAL, hu_black REAL, hu_white REAL,
             patient TEXT NOT NULL, sop_uid TEXT NOT NULL,
-            kind TEXT NOT NULL, label TEXT NOT NULL, note TEXT NOT NULL, created REAL NOT NULL
+            kind TEXT NOT NULL, label TEXT NOT NULL, note TEXT NOT NULL, created REAL NOT NULL, points TEXT NOT NULL
         )""",
         "CREATE INDEX findings_by_digest ON findings (digest)",
         "CREATE TABLE diagnoses (patient TEXT PRIMARY KEY, diagnosis TEXT NOT NULL)",
@@ -31,9 +32,10 @@ _MIGRATIONS = (
 SCHEMA_VERSION = len(_MIGRATIONS)
 _COLUMNS = (
     *("id", "digest", "x", "y", "width", "height", "path", "frame", "pixel_mm", "hu_black", "hu_white"),
-    *("patient", "sop_uid", "kind", "label", "note", "created"),
+    *("patient", "sop_uid", "kind", "label", "note", "created", "points"),
 )
 _INSERT = f"INSERT INTO findings ({', '.join(_COLUMNS)}) VALUES ({', '.join('?' * len(_COLUMNS))})"
+_GEOMETRY = {*Rect._fields, "points"}
 _BUSY_SECONDS = 2
 
 
@@ -87,8 +89,8 @@ class Store:
                     changed = [
                         name for name, a, b in zip(_COLUMNS, old, _as_row(after), strict=True) if a != b
                     ]
-                    if set(changed) & set(Rect._fields):
-                        changed = list({*changed, *Rect._fields})
+                    if set(changed) & _GEOMETRY:
+                        changed = list({*changed, *_GEOMETRY})
                     updates = ", ".join(f"{name} = excluded.{name}" for name in changed or ["id"])
                     self._connection.execute(
                         f"{_INSERT} ON CONFLICT (id) DO UPDATE SET {updates}", _as_row(after)
@@ -132,15 +134,24 @@ def _as_row(finding: Finding) -> tuple[object, ...]:
     identifiers = finding.place.patient, finding.place.sop_uid
     source = os.fsencode(path), frame, pixel_mm, *(hu_range or (None, None))
     words = finding.kind, finding.label, finding.note
-    return finding.id, finding.digest, *finding.rect, *source, *identifiers, *words, finding.created
+    return (
+        finding.id,
+        finding.digest,
+        *finding.rect,
+        *source,
+        *identifiers,
+        *words,
+        finding.created,
+        points_text(finding.points),
+    )
 
 
 def _from_row(row: tuple[Any, ...]) -> Finding:
-    id_, digest, *rect, path, frame, pixel_mm, black, white, patient, sop_uid, kind, label, note, created = (
-        row
-    )
+    id_, digest, rect, (path, frame, pixel_mm, black, white) = row[0], row[1], Rect(*row[2:6]), row[6:11]
+    patient, sop_uid, kind, label, note, created, points = row[11:]
     source = Source(Path(os.fsdecode(path)), frame, pixel_mm, None if black is None else (black, white))
-    return Finding(digest, Rect(*rect), Place(source, patient, sop_uid), kind, label, note, id_, created)
+    place = Place(source, patient, sop_uid)
+    return Finding(digest, rect, place, kind, label, note, id_, created, parse_points(points))
 
 
 def open_store() -> Store:

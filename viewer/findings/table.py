@@ -9,6 +9,8 @@ from pathlib import Path
 from viewer.errors import InputError
 from viewer.findings.finding import Finding, Place
 from viewer.findings.store import Store
+from viewer.imaging.files import exists
+from viewer.imaging.marks import MEASUREMENT_KINDS, Mark, measure, points_text
 from viewer.imaging.rect import Rect
 from viewer.imaging.roi_table import Roi, describe_failures, map_rois, read_roi_table
 from viewer.imaging.sheet import Row, Sheet, save_sheet
@@ -35,22 +37,33 @@ def _cells(finding: Finding, diagnoses: Mapping[str, str]) -> dict[str, str]:
     values = source.path, *finding.rect, source.frame, patient, *words, sop_uid, finding.digest
     cells: dict[str, object] = dict(zip(_ALWAYS, values, strict=True))
     cells |= {"pixel_mm": source.pixel_mm, "hu_black": black, "hu_white": white}
+    cells["points"] = points_text(finding.points)
     cells["diagnosis"] = diagnoses.get(patient.casefold())
     return {name: "" if cell is None else str(cell) for name, cell in cells.items()}
 
 
 def cohort_sheet(store: Store) -> Sheet:
-    """Every saved finding, as a table for a study."""
-    if not (findings := store.everything()):
+    """Every saved rectangle, as a table for a study."""
+    if not (findings := [finding for finding in store.everything() if finding.mark.is_rectangle]):
         raise InputError("There are no saved findings yet. Draw and label some rectangles in Read.")
     return as_sheet(findings, Path("findings"), store.diagnoses())
 
 
 def export_findings(
-    findings: Iterable[Finding], path: Path, diagnoses: Mapping[str, str] | None = None
+    findings: Iterable[Finding],
+    path: Path,
+    diagnoses: Mapping[str, str] | None = None,
+    progress: Progress | None = None,
 ) -> None:
+    """Measurements get their values too, where their images can still be read."""
     sheet = as_sheet(findings, path, diagnoses)
-    save_sheet(path, sheet.columns, (row.cells for row in sheet.rows))
+    measurements = replace(sheet, rows=[row for row in sheet.rows if row.cells["kind"] in MEASUREMENT_KINDS])
+    results = map_rois(
+        measurements, lambda roi: measure(roi.image, Mark(roi.kind, roi.rect, roi.points)), progress
+    )
+    values = {row.number: r for row, r in zip(measurements.rows, results, strict=True) if isinstance(r, dict)}
+    columns = dict.fromkeys([*sheet.columns, *(name for each in values.values() for name in each)])
+    save_sheet(path, list(columns), ({**row.cells, **values.get(row.number, {})} for row in sheet.rows))
 
 
 def read_findings(
@@ -69,7 +82,7 @@ def read_findings(
     def relocate(row: Row, named: Source) -> Source:
         place = open_images.get(row.cells.get("pixel_digest", "").lower())
         # Anonymisers reuse UIDs, so a UID is only the last resort.
-        if place is None and not named.path.is_file():
+        if place is None and not exists(named.path):
             place = by_uid.get(row.cells.get("sop_uid", ""))
         return place.source if place else named
 
@@ -100,4 +113,5 @@ def _finding(roi: Roi) -> Finding:
         roi.kind or "opacity",
         cells.get("label", ""),
         cells.get("note", ""),
+        points=roi.points,
     )

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 import pydicom
-from pydicom import Dataset, uid
+from pydicom import Dataset, FileDataset, uid
 from pydicom.datadict import keyword_dict
 from pydicom.dataelem import RawDataElement
 from pydicom.tag import BaseTag
@@ -16,8 +16,10 @@ from pydicom.tag import BaseTag
 from viewer.errors import InputError, cause_of
 from viewer.imaging.dicom_elements import PIXEL_DATA, find_elements, fragments_are_whole
 from viewer.imaging.dicom_tags import KEYWORDS, Tags, as_numbers, as_text, describe
+from viewer.imaging.files import open_file
 from viewer.imaging.image import Vector
 
+NOT_DICOM = "not a DICOM file"
 MAX_FRAMES = 20_000
 NATIVE_SYNTAXES = (uid.ImplicitVRLittleEndian, uid.ExplicitVRLittleEndian)
 
@@ -70,7 +72,7 @@ class Frame(NamedTuple):
 def read_frames(path: Path) -> list[Frame]:
     """Raises `InputError` with the cause; the caller names the file."""
     try:
-        with path.open("rb", buffering=0) as file:
+        with open_file(path, buffering=0) as file:
             frames = _read_plain(file, path) or _read_with_pydicom(path)
             _check_whole(file, frames[0])
     except InputError:
@@ -105,15 +107,19 @@ def _describe_once(values: tuple[tuple[int, bytes], ...], syntax: str) -> Tags:
 
 
 def _read_with_pydicom(path: Path) -> list[Frame]:
-    with path.open("rb") as file:
+    with open_file(path) as file:
         head = file.read(132)
         if not head:
             raise InputError("the file is empty")
         # Without a preamble, a file starts with an element of group 2 or 8.
         if head[128:] != b"DICM" and head[:2] not in (b"\2\0", b"\x08\0", b"\0\x08"):
-            raise NotDicom("not a DICOM file")
+            raise NotDicom(NOT_DICOM)
         file.seek(0)
         dataset = pydicom.dcmread(file, force=True, defer_size=1024)
+        return _frames_of(dataset, path)
+
+
+def _frames_of(dataset: FileDataset, path: Path) -> list[Frame]:
     pixels = dataset.get_item(PIXEL_DATA, keep_deferred=True)
     if not isinstance(pixels, RawDataElement):
         kind = uid.UID(dataset.get("SOPClassUID") or dataset.file_meta.get("MediaStorageSOPClassUID") or "")
@@ -176,7 +182,7 @@ def _check_whole(file: BinaryIO, frame: Frame) -> None:
         return  # Inflating it has shown that already.
     if tags.syntax in (*NATIVE_SYNTAXES, uid.ExplicitVRBigEndian):
         length = frame.count_in_file * tags.shape[0] * tags.shape[1] * tags.bits_allocated // 8
-        whole = os.fstat(file.fileno()).st_size >= frame.pixel_offset + length
+        whole = file.seek(0, os.SEEK_END) >= frame.pixel_offset + length
     else:
         whole = fragments_are_whole(file, frame.pixel_offset)
     if not whole:

@@ -1,6 +1,10 @@
 """A frame's stored pixels, decoded and rescaled."""
 
+import threading
+import zlib
 from collections.abc import Callable
+from functools import lru_cache
+from pathlib import Path
 
 import imagecodecs
 import numpy as np
@@ -12,8 +16,13 @@ from pydicom.pixels.utils import pixel_array
 from viewer.errors import InputError, cause_of
 from viewer.imaging.dicom_frames import NATIVE_SYNTAXES, Frame
 from viewer.imaging.dicom_tags import Tags
+from viewer.imaging.files import on_disk, open_file
 from viewer.imaging.image import Image, Pixels
 
+_JPEG = {f"1.2.840.10008.1.2.4.{n}" for n in (50, 51, 53, 55, 57, 70)}
+_JPEG_XL = {f"1.2.840.10008.1.2.4.{n}" for n in (110, 111, 112)}
+_ENCAPSULATED_RAW, _DEFLATED_FRAMES = "1.2.840.10008.1.2.1.98", "1.2.840.10008.1.2.8.1"
+_whole_file_lock = threading.Lock()
 _INT16 = np.iinfo(np.int16)
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 
@@ -23,12 +32,6 @@ def value_type(tags: Tags) -> type[np.int16 | np.float32]:
     whole = tags.slope == 1 and tags.intercept.is_integer() and abs(tags.intercept) <= _INT16.max
     in_range = tags.has_hu or (tags.intercept == 0 and (tags.signed or tags.bits_stored < 16))
     return np.int16 if whole and in_range and tags.bits_allocated <= 16 and tags.samples == 1 else np.float32
-
-
-def read_image(frame: Frame) -> Image:
-    pixels = np.empty(frame.tags.shape, value_type(frame.tags))
-    read_into(frame, pixels)
-    return image_of(frame, pixels)
 
 
 def image_of(frame: Frame, pixels: Pixels) -> Image:
@@ -75,24 +78,35 @@ def _decode(frame: Frame, out: Pixels) -> Pixels:
         dtype = np.dtype(f"<u{tags.bits_allocated // 8}")
         # Reading straight into the volume saves a copy of every slice.
         stored = out.view(dtype) if dtype.itemsize == out.itemsize == 2 else np.empty(tags.shape, dtype)
-        with frame.path.open("rb") as file:
+        with open_file(frame.path) as file:
             file.seek(frame.pixel_offset + frame.number * stored.nbytes)
             if file.readinto(stored.data) != stored.nbytes:
                 raise InputError("it is truncated: part of its pixels is missing")
         return stored
-    if (codec := _codec(tags.syntax)) is not None:
-        with frame.path.open("rb") as file:
+    if (codec := _codec(tags)) is not None:
+        with open_file(frame.path) as file:
             file.seek(frame.pixel_offset)
             stream = get_frame(file, frame.number, number_of_frames=frame.count_in_file)
         # JPEG decoders fill a stream that stops early with grey instead of failing.
-        if b"\xff\xd9" not in stream[-16:] and not stream.rstrip(b"\0").endswith(b"\xff\xd9"):
+        if stream[:2] in (b"\xff\xd8", b"\xff\x4f") and b"\xff\xd9" not in stream.rstrip(b"\0")[-16:]:
             raise InputError("it is truncated: its compressed pixels stop early")
         return _checked(codec(stream), tags)
-    if frame.count_in_file > 1 and tags.syntax != uid.DeflatedExplicitVRLittleEndian:
-        return pixel_array(frame.path, index=frame.number)
-    dataset = pydicom.dcmread(frame.path, force=True)
-    dataset.file_meta.TransferSyntaxUID = uid.UID(tags.syntax)
-    return pixel_array(dataset, index=frame.number)
+    if tags.syntax not in (*uid.UncompressedTransferSyntaxes, uid.RLELossless):
+        raise InputError(f"its transfer syntax, {uid.UID(tags.syntax).name}, is not one for still images")
+    with _whole_file_lock:
+        dataset = _whole_file(frame.path, on_disk(frame.path).stat().st_mtime_ns, tags.syntax)
+        if frame.count_in_file == 1:
+            _whole_file.cache_clear()
+    return pixel_array(dataset, index=frame.number).copy()
+
+
+@lru_cache(maxsize=1)
+def _whole_file(path: Path, modified_ns: int, syntax: str) -> pydicom.Dataset:
+    """Kept for the other frames of the file."""
+    with open_file(path) as file:
+        dataset = pydicom.dcmread(file, force=True)
+    dataset.file_meta.TransferSyntaxUID = uid.UID(syntax)
+    return dataset
 
 
 def _checked(stored: Pixels, tags: Tags) -> Pixels:
@@ -104,15 +118,28 @@ def _checked(stored: Pixels, tags: Tags) -> Pixels:
     return stored
 
 
-def _codec(syntax: str) -> Callable[[bytes], Pixels] | None:
+def _codec(tags: Tags) -> Callable[[bytes], Pixels] | None:
     """imagecodecs releases the GIL, so slices decode on all cores. None: pydicom decodes it."""
+    syntax = tags.syntax
     if syntax in uid.JPEGLSTransferSyntaxes:
         return imagecodecs.jpegls_decode
     if syntax in uid.JPEG2000TransferSyntaxes:
         return imagecodecs.jpeg2k_decode
-    if syntax in (f"1.2.840.10008.1.2.4.{n}" for n in (50, 51, 53, 55, 57, 70)):
+    if syntax in _JPEG:
         return imagecodecs.jpeg8_decode
-    return None
+    if syntax in _JPEG_XL:
+        return imagecodecs.jpegxl_decode
+    if syntax not in (_ENCAPSULATED_RAW, _DEFLATED_FRAMES):
+        return None
+
+    def raw(stream: bytes) -> Pixels:
+        count, size = tags.shape[0] * tags.shape[1] * tags.samples, tags.bits_allocated // 8
+        if syntax == _DEFLATED_FRAMES:
+            stream = zlib.decompressobj(-zlib.MAX_WBITS).decompress(stream, count * size)
+        values = np.frombuffer(stream, f"<u{size}", count).copy()
+        return values.reshape(tags.shape if tags.samples == 1 else (*tags.shape, -1))
+
+    return raw
 
 
 def _significant_bits(stored: Pixels, tags: Tags) -> Pixels:

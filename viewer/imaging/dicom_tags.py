@@ -15,6 +15,7 @@ PHANTOM_MANUFACTURER = "Groundglass synthetic phantom"
 # Every keyword that `describe` reads.
 KEYWORDS = (
     *("SpecificCharacterSet", "ImageType", "StudyDate", "Modality", "Manufacturer", "SeriesDescription"),
+    *("StudyDescription", "FrameOfReferenceUID"),
     *("PatientName", "PatientID", "PatientSex", "PatientAge", "ContrastBolusAgent", "BodyPartExamined"),
     *("SliceThickness", "ConvolutionKernel", "StudyInstanceUID", "SeriesInstanceUID", "SeriesNumber"),
     *("ImageOrientationPatient", "SamplesPerPixel", "PhotometricInterpretation", "Rows", "Columns"),
@@ -23,9 +24,9 @@ KEYWORDS = (
 )
 
 # JPEG processes that always lose data, and near-lossless JPEG-LS.
-_LOSSY_SYNTAXES = {f"1.2.840.10008.1.2.4.{n}" for n in (*range(50, 57), *range(59, 65), 81)}
-# JPEG 2000 syntaxes that may lose data: lossy unless the header says otherwise.
-_MAYBE_LOSSY_SYNTAXES = {"1.2.840.10008.1.2.4.91", "1.2.840.10008.1.2.4.203"}
+_LOSSY_SYNTAXES = {f"1.2.840.10008.1.2.4.{n}" for n in (*range(50, 57), *range(59, 65), 81, 111)}
+# JPEG 2000 and JPEG XL syntaxes that may lose data: lossy unless the header says otherwise.
+_MAYBE_LOSSY_SYNTAXES = {f"1.2.840.10008.1.2.4.{n}" for n in (91, 93, 112, 203)}
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -36,6 +37,8 @@ class Tags:
     patient_age: str = ""
     study_uid: str = ""
     study_date: str = ""
+    study_description: str = ""
+    frame_of_reference: str = ""
     series_uid: str = ""
     series_number: str = ""
     description: str = ""
@@ -101,6 +104,8 @@ def describe(dataset: Dataset, syntax: str) -> Tags:
         patient_age=text("PatientAge"),
         study_uid=text("StudyInstanceUID"),
         study_date=text("StudyDate"),
+        study_description=text("StudyDescription"),
+        frame_of_reference=text("FrameOfReferenceUID"),
         series_uid=text("SeriesInstanceUID"),
         series_number=text("SeriesNumber"),
         description=text("SeriesDescription"),
@@ -151,7 +156,8 @@ def _rescales_to_hu(rescale_type: str, image_type: list[str]) -> bool:
 
 def _orientation(text: str) -> tuple[float, ...] | None:
     cosines = as_numbers(text, 6)
-    if cosines and all(abs(math.hypot(*axis) - 1) < 0.01 for axis in (cosines[:3], cosines[3:])):
+    crossed = cosines and abs(sum(a * b for a, b in zip(cosines[:3], cosines[3:], strict=True))) < 0.01
+    if cosines and crossed and all(abs(math.hypot(*axis) - 1) < 0.01 for axis in (cosines[:3], cosines[3:])):
         return cosines
     return None
 

@@ -16,6 +16,7 @@ Mask = NDArray[np.bool_]
 Vector = tuple[float, float, float]
 
 MAX_SIDE = 8192
+MAX_VOLUME_BYTES = 8 * 2**30
 AIR_HU = -1000
 # Further below air than noise reaches.
 IMPOSSIBLE_HU = -1500

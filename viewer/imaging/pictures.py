@@ -1,74 +1,55 @@
-"""Images that are not DICOM: PNG, JPEG and TIFF pictures, and NIfTI volumes."""
+"""PNG, JPEG and TIFF pictures."""
 
-from functools import lru_cache
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import PIL.Image
 
 from viewer.errors import InputError, cause_of
-from viewer.imaging.image import Image, Pixels, check_size
+from viewer.imaging.dicom_frames import Frame
+from viewer.imaging.dicom_tags import Tags
+from viewer.imaging.files import open_file
+from viewer.imaging.image import Pixels, check_size
 
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff")
 _FORMATS = ("PNG", "JPEG", "TIFF")
-# Only CT has values this far below zero: air.
-_NIFTI_AIR = -900
+_BITS = {"I": 32, "F": 32, "I;16": 16, "I;16B": 16, "I;16L": 16}
 
 
-def is_nifti(path: Path) -> bool:
-    return path.name.lower().endswith((".nii", ".nii.gz"))
+def picture_frames(path: Path) -> list[Frame]:
+    with _opened(path) as picture:
+        bits, count = _BITS.get(picture.mode, 8), getattr(picture, "n_frames", 1)
+        tags = Tags(
+            shape=picture.size[::-1], bits_allocated=bits, bits_stored=bits, lossy=picture.format == "JPEG"
+        )
+    return [Frame(path, number, count, 0, tags) for number in range(count)]
 
 
-def choose_frame(frame: int | None, count: int) -> int:
-    if frame is None and count > 1:
-        raise InputError(f"it has {count} frames; say which in a 'frame' column, from 0")
-    if frame is not None and not 0 <= frame < count:
-        raise InputError(f"it has no frame {frame}, only 0 to {count - 1}")
-    return frame or 0
+def picture_pixels(frame: Frame) -> Pixels:
+    """Grey values as stored, or HU where the frame says what black and white stand for."""
+    with _opened(frame.path) as picture:
+        picture.seek(frame.number)
+        check_size(picture.height, picture.width)
+        pixels = np.asarray(picture if picture.mode in _BITS else picture.convert("L"))
+    if frame.hu_range is None:
+        return pixels
+    if pixels.dtype.kind != "u":
+        raise InputError("hu_black and hu_white need a picture of 8 or 16 bits")
+    black, white = frame.hu_range
+    return black + pixels.astype(np.float64) * (white - black) / np.iinfo(pixels.dtype).max
 
 
-def read_picture(path: Path, frame: int | None) -> Image:
-    """Grey values as stored: uint8, uint16, or wider from a TIFF."""
+@contextmanager
+def _opened(path: Path) -> Iterator[PIL.Image.Image]:
     try:
-        with PIL.Image.open(path, formats=_FORMATS) as picture:
+        with open_file(path) as file, PIL.Image.open(file, formats=_FORMATS) as picture:
             check_size(picture.height, picture.width)
-            picture.seek(choose_frame(frame, getattr(picture, "n_frames", 1)))
-            is_grey = picture.mode in ("L", "I", "F") or picture.mode.startswith("I;16")
-            pixels = np.asarray(picture if is_grey else picture.convert("L"))
-            lossy = picture.format == "JPEG"
+            yield picture
     except PIL.UnidentifiedImageError as error:
         raise InputError("not a DICOM, PNG, JPEG, TIFF or NIfTI file") from error
-    except (OSError, ValueError, SyntaxError, PIL.Image.DecompressionBombError) as error:
+    except InputError:
+        raise
+    except Exception as error:  # Pillow's decoders fail in many ways.
         raise InputError(cause_of(error)) from error
-    return Image(_finite(pixels.astype(pixels.dtype.newbyteorder("="), copy=False)), lossy=lossy)
-
-
-def read_nifti(path: Path, frame: int | None) -> Image:
-    """x is the volume's first axis, y its second and the frame its third."""
-    volume, spacing, is_ct = _nifti_volume(path, path.stat().st_mtime_ns)
-    pixels = np.ascontiguousarray(volume[:, :, choose_frame(frame, volume.shape[2])].T, np.float32)
-    return Image(_finite(pixels), has_hu=is_ct, spacing_mm=spacing)
-
-
-@lru_cache(maxsize=1)
-def _nifti_volume(path: Path, modified_ns: int) -> tuple[Pixels, tuple[float, float], bool]:
-    import nibabel
-
-    try:
-        nifti: Any = nibabel.load(path)
-        check_size(nifti.shape[1], nifti.shape[0])
-        if np.prod(nifti.shape[3:]) > 1:
-            raise InputError("it has more than three dimensions")
-        volume = np.asarray(nifti.dataobj).reshape(*nifti.shape[:2], -1)
-        to_mm = {"meter": 1000, "micron": 0.001}.get(nifti.header.get_xyzt_units()[0], 1)
-        across, down = (float(zoom) * to_mm for zoom in nifti.header.get_zooms()[:2])
-    except Exception as error:  # nibabel, gzip and NumPy each have their own.
-        raise InputError(cause_of(error)) from error
-    return volume, (down, across), bool(np.nanmin(volume) <= _NIFTI_AIR)
-
-
-def _finite(pixels: Pixels) -> Pixels:
-    if pixels.dtype.kind == "f" and not np.isfinite(pixels).all():
-        raise InputError("some of its pixels are not numbers")
-    return pixels

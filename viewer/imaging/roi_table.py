@@ -1,6 +1,5 @@
 """The ROI table: one CSV format for cohorts, exports and the command line."""
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
@@ -9,20 +8,18 @@ from typing import TypeVar
 
 from viewer.errors import InputError
 from viewer.imaging.image import Image
+from viewer.imaging.marks import KINDS, MEASUREMENT_KINDS, Mark, Point, parse_points
 from viewer.imaging.rect import Rect
-from viewer.imaging.sheet import Row, Sheet, parse_number, read_sheet
+from viewer.imaging.sheet import AMBIGUOUS_NUMBER, Row, Sheet, parse_number, read_sheet
 from viewer.imaging.source import Source
 from viewer.progress import Progress
 
 T = TypeVar("T")
 
-KINDS = ("opacity", "nodule")
 COLUMNS = (
     *("image", *Rect._fields, "frame", "patient", "label", "kind", "note", "sop_uid", "pixel_digest"),
     *("points", "mask", "pixel_mm", "hu_black", "hu_white"),
 )
-# Such as 1,024 or -1.000: a thousand in one country and about one in another.
-_AMBIGUOUS = re.compile(r"[+\-−]?[1-9]\d{0,2}[.,]\d{3}")
 
 
 class RowError(InputError):
@@ -47,6 +44,7 @@ class Roi:
     rect: Rect
     # Empty where the table does not say.
     kind: str
+    points: tuple[Point, ...] = ()
 
     @property
     def patient(self) -> str:
@@ -138,7 +136,14 @@ def _roi(row: Row, source: Source, image: Image) -> Roi:
         raise InputError(f"{source.path} is not the image that this rectangle was drawn on (pixel_digest)")
     kind = cells.get("kind", "").lower()
     if kind and kind not in KINDS:
-        raise InputError(f"kind is '{cells['kind']}'; it must be {' or '.join(KINDS)}")
+        raise InputError(f"kind is '{cells['kind']}'; it must be one of {', '.join(KINDS)}")
+    if count := MEASUREMENT_KINDS.get(kind):
+        points = parse_points(cells.get("points", ""))
+        if len(points) != count:
+            raise InputError(f"kind '{kind}' needs {count} points, and points has {len(points)}")
+        mark = Mark.through(kind, *points)
+        image.check_fits(mark.rect)
+        return Roi(row, source, image, mark.rect, kind, mark.points)
     rect = Rect.covering(image.shape)
     if any(cells.get(name) for name in Rect._fields):
         rect = Rect(*(_whole(cells[name], name) for name in Rect._fields))
@@ -151,7 +156,7 @@ def _roi(row: Row, source: Source, image: Image) -> Roi:
 def _unambiguous(text: str, column: str) -> float:
     if not text:
         raise InputError(f"{column} is empty")
-    if _AMBIGUOUS.fullmatch(text):
+    if AMBIGUOUS_NUMBER.fullmatch(text):
         raise InputError(f"{column} is '{text}', which is ambiguous: write it without a thousands separator")
     return parse_number(text, column)
 

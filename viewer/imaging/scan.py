@@ -1,31 +1,49 @@
-"""From folders and files to stacks, with an account of every file left out."""
+"""From folders, zips and files to stacks, with an account of every file left out."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from viewer.errors import InputError, cause_of
-from viewer.imaging.dicom_frames import Frame, NotAnImage, read_frames
-from viewer.imaging.pictures import PICTURE_SUFFIXES
-from viewer.imaging.source import Source
+from viewer.imaging.dicom_frames import NOT_DICOM, Frame, NotAnImage
+from viewer.imaging.files import exists, is_zip, zip_members
+from viewer.imaging.source import frames_in, is_picture
 from viewer.imaging.stack import Stack, build_stacks
 from viewer.progress import Progress
 
 MAX_FILES = 500_000
-# What file managers leave behind. No reader put these there, so they are not worth a message.
+# What file managers leave behind, and a CD's own index: its files are read directly.
 _CLUTTER = {".DS_Store", "Thumbs.db", "desktop.ini", "DICOMDIR"}
+_CD_EXTRA = "not opened, as there are DICOM images beside it"
 
 
 class Skipped(NamedTuple):
     path: Path
     reason: str
-    # False for a sound DICOM object that is not an image.
+    # False for a sound file that is not part of a scan.
     is_fault: bool = True
 
     def __str__(self) -> str:
         return f"{self.path.name}: {self.reason}"
+
+
+class Batch(NamedTuple):
+    """The files of one folder or zip. An equal `stamp` means that none of them has changed."""
+
+    folder: Path
+    names: list[str]
+    stamp: str
+
+
+Contents = tuple[list[Frame], list[Skipped]]
+
+
+class Memory(Protocol):
+    def recall(self, batch: Batch) -> Contents | None: ...
+
+    def keep(self, batch: Batch, contents: Contents) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -42,69 +60,117 @@ class Scan:
 
 
 def scan_paths(
-    paths: Iterable[Path], progress: Progress | None = None, on_first: Callable[[Frame], None] | None = None
+    paths: Iterable[Path],
+    progress: Progress | None = None,
+    on_first: Callable[[Frame], None] | None = None,
+    memory: Memory | None = None,
 ) -> Scan:
     """Read the headers under `paths`. `on_first` gets the first image found, to show meanwhile."""
     progress = progress or Progress()
-    paths = [path.resolve() for path in paths]
+    paths = list(dict.fromkeys(path.resolve() for path in paths))
     skipped: list[Skipped] = []
     progress.begin("Looking for files")
-    files: dict[Path, None] = {}
-    for file in _files_under(paths, skipped):
-        files[file] = None
+    batches, count = [], 0
+    for batch in _batches(paths, skipped):
+        batches.append(batch)
         progress.check()
-        if len(files) > MAX_FILES:
+        if (count := count + len(batch.names)) > MAX_FILES:
             raise InputError(f"There are more than {MAX_FILES:,} files here. Open a smaller folder.")
-    progress.begin("Reading headers", len(files))
+    progress.begin("Reading headers", count)
     frames: list[Frame] = []
-    named_pictures = {path for path in paths if path.suffix.lower() in PICTURE_SUFFIXES}
-    for file in files:
+    for batch in batches:
+        if memory and batch.stamp and (contents := memory.recall(batch)):
+            progress.advance(len(batch.names))
+        else:
+            contents = _read(batch, progress, None if frames else on_first)
+            if memory and batch.stamp:
+                memory.keep(batch, contents)
+        frames += contents[0]
+        skipped += contents[1]
+    if any(frame.tags.is_dicom for frame in frames):
+        # A CD holds its viewer's icons, and often a JPEG of every slice.
+        extras = {frame.path: None for frame in frames if is_picture(frame) and frame.path not in paths}
+        frames = [frame for frame in frames if frame.path not in extras] if extras else frames
+        skipped += [Skipped(path, _CD_EXTRA, is_fault=False) for path in extras]
+    if not frames:
+        raise InputError(_nothing_found(paths, skipped))
+    return Scan(build_stacks(frames), _excusing_programs(skipped, frames, paths))
+
+
+def _excusing_programs(skipped: list[Skipped], frames: list[Frame], paths: list[Path]) -> list[Skipped]:
+    """A stray file is worth a message among images, but not in a CD's folders of programs and help."""
+    strays = {item.path for item in skipped if item.reason == NOT_DICOM} - set(paths)
+    among_images = {frame.path.parent for frame in frames} if strays else set()
+    excused = {path for path in strays if path.parent not in among_images}
+    return [item._replace(is_fault=False) if item.path in excused else item for item in skipped]
+
+
+def _read(batch: Batch, progress: Progress, on_first: Callable[[Frame], None] | None) -> Contents:
+    frames: list[Frame] = []
+    skipped = []
+    for name in batch.names:
+        file = batch.folder / name
         try:
-            # A picture is opened only when it is named: beside DICOM files it is a CD's own clutter.
-            found = [Source(file).as_frame()] if file in named_pictures else read_frames(file)
+            found = frames_in(file)
         except InputError as error:
-            skipped.append(
-                Skipped(file, str(error).removeprefix(f"{file}: "), not isinstance(error, NotAnImage))
-            )
+            skipped.append(Skipped(file, str(error), not isinstance(error, NotAnImage)))
         else:
             if on_first and not frames and found[0].tags.is_dicom:
                 on_first(found[0])
             frames += found
         progress.advance()
-    if not frames:
-        raise InputError(_nothing_found(paths, skipped))
-    return Scan(build_stacks(frames), skipped)
+    return frames, skipped
 
 
-def _files_under(paths: list[Path], skipped: list[Skipped]) -> Iterator[Path]:
-    visited = set()
-    folders = []
-    for path in paths:
-        if path.name == "DICOMDIR" and path.is_file():
-            folders.append(path.parent)
-        elif path.is_dir():
-            folders.append(path)
-        elif path.is_file():
-            yield path
-        else:
-            skipped.append(Skipped(path, "no such file or folder"))
-    while folders:
-        folder = folders.pop()
-        if (real := folder.resolve()) in visited:  # Links can form a loop.
+def _batches(paths: list[Path], skipped: list[Skipped]) -> Iterator[Batch]:
+    waiting = [path.parent if path.name == "DICOMDIR" else path for path in reversed(paths)]
+    containers = {path for path in waiting if path.is_dir() or is_zip(path)}
+    named_files, visited = set(paths) - containers, set()
+    while waiting:
+        path = waiting.pop()
+        # Links can form a loop, and a file can be named beside its folder.
+        if (real := path.resolve()) in visited or (path in named_files and path.parent in containers):
             continue
         visited.add(real)
         try:
-            entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
-        except OSError as error:
-            skipped.append(Skipped(folder, cause_of(error)))
-            continue
+            if path.is_dir():
+                yield _list_folder(path, waiting, skipped)
+            elif not exists(path):
+                skipped.append(Skipped(path, "no such file or folder"))
+            elif is_zip(path):
+                names = [
+                    member.relative_to(path).as_posix()
+                    for member in zip_members(path)
+                    if _is_wanted(member.name)
+                ]
+                yield Batch(path, names, _stamp(path.name, path.stat()))
+            else:
+                yield Batch(path.parent, [path.name], "")
+        except (OSError, InputError) as error:
+            skipped.append(Skipped(path, cause_of(error)))
+
+
+def _list_folder(folder: Path, waiting: list[Path], skipped: list[Skipped]) -> Batch:
+    stamps = {}
+    with os.scandir(folder) as entries:
         for entry in entries:
-            if entry.is_dir():
-                folders.append(folder / entry.name)
+            if entry.is_dir() or (entry.name[-4:].lower() == ".zip" and _is_wanted(entry.name)):
+                waiting.append(folder / entry.name)
             elif not entry.is_file():
                 skipped.append(Skipped(folder / entry.name, "a broken link or a special file"))
-            elif entry.name not in _CLUTTER and not entry.name.startswith("._"):
-                yield folder / entry.name
+            elif _is_wanted(entry.name):
+                stamps[entry.name] = _stamp(entry.name, entry.stat())
+    names = sorted(stamps)
+    return Batch(folder, names, "".join(stamps[name] for name in names))
+
+
+def _is_wanted(name: str) -> bool:
+    return name not in _CLUTTER and not name.startswith("._")
+
+
+def _stamp(name: str, status: os.stat_result) -> str:
+    # The change time catches a copy that keeps its dates, and a file that has become readable.
+    return f"{name}/{status.st_size}/{status.st_mtime_ns}/{status.st_ctime_ns}/"
 
 
 def _nothing_found(paths: list[Path], skipped: list[Skipped]) -> str:
@@ -114,4 +180,4 @@ def _nothing_found(paths: list[Path], skipped: list[Skipped]) -> str:
     if [item.path for item in skipped] == [where]:
         return f"Cannot open {where}: {skipped[0].reason}."
     more = f"; and {len(skipped) - 3} more" if len(skipped) > 3 else ""
-    return f"No DICOM images in {where}. {'; '.join(map(str, skipped[:3]))}{more}."
+    return f"No images in {where}. {'; '.join(map(str, skipped[:3]))}{more}."

@@ -12,13 +12,13 @@ import numpy as np
 
 from viewer.errors import InputError
 from viewer.imaging.dicom_pixels import image_of, value_type
-from viewer.imaging.image import Image, Pixels
+from viewer.imaging.image import MAX_VOLUME_BYTES, Image, Pixels
+from viewer.imaging.nifti import forget_nifti
 from viewer.imaging.scan import scan_paths
 from viewer.imaging.source import read_into
 from viewer.imaging.stack import Stack
 from viewer.progress import Progress
 
-MAX_VOLUME_BYTES = 8 * 2**30
 _MAX_THREADS = 8
 
 
@@ -76,6 +76,7 @@ class Series:
         with ThreadPoolExecutor(threads) as pool:
             for future in [pool.submit(work) for _ in range(threads)]:
                 future.result()
+        forget_nifti()
 
     def _take_nearest(self) -> int | None:
         with self._lock:

@@ -14,6 +14,8 @@ from viewer.errors import InputError, blaming
 from viewer.folders import replacing
 
 MAX_TABLE_BYTES = 2**30
+# Such as 1,024 or -1.000: a thousand in one country and about one in another.
+AMBIGUOUS_NUMBER = re.compile(r"[+\-−]?[1-9]\d{0,2}[.,]\d{3}")
 _HEADER_SEARCH_ROWS = 30
 # Text that a spreadsheet would run, or such text already behind apostrophes.
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")

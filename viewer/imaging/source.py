@@ -1,4 +1,4 @@
-"""One image in any supported file, as a table or a finding names it."""
+"""Any supported file as frames and pixels; and one image in it, as a table or a finding names it."""
 
 from __future__ import annotations
 
@@ -11,9 +11,40 @@ import numpy as np
 from viewer.errors import InputError, blaming
 from viewer.imaging import dicom_pixels
 from viewer.imaging.dicom_frames import Frame, NotDicom, read_frames
-from viewer.imaging.dicom_tags import Tags
+from viewer.imaging.dicom_pixels import image_of, value_type
 from viewer.imaging.image import Image, Pixels
-from viewer.imaging.pictures import choose_frame, is_nifti, read_nifti, read_picture
+from viewer.imaging.nifti import is_nifti, nifti_frames, nifti_pixels
+from viewer.imaging.pictures import PICTURE_SUFFIXES, picture_frames, picture_pixels
+
+
+def frames_in(path: Path) -> list[Frame]:
+    """Raises `InputError` with the cause; the caller names the file."""
+    if is_nifti(path):
+        return nifti_frames(path)
+    try:
+        return read_frames(path)
+    except NotDicom:
+        if path.suffix.lower() not in PICTURE_SUFFIXES:
+            raise
+    return picture_frames(path)
+
+
+def read_into(frame: Frame, out: Pixels) -> None:
+    if frame.tags.is_dicom:
+        dicom_pixels.read_into(frame, out)
+        return
+    pixels = nifti_pixels(frame) if is_nifti(frame.path) else picture_pixels(frame)
+    if pixels.shape != out.shape:
+        raise InputError("its frames differ in size")
+    if pixels.dtype.kind == "f" and not np.isfinite(pixels).all():
+        raise InputError("some of its pixels are not numbers")
+    out[...] = pixels
+
+
+def read_image(frame: Frame) -> Image:
+    pixels = np.empty(frame.tags.shape, value_type(frame.tags))
+    read_into(frame, pixels)
+    return image_of(frame, pixels)
 
 
 class Source(NamedTuple):
@@ -26,58 +57,29 @@ class Source(NamedTuple):
     @classmethod
     def of(cls, frame: Frame) -> Source:
         number = frame.number if frame.count_in_file > 1 else None
-        spacing = None if frame.tags.is_dicom else frame.tags.spacing_mm
+        spacing = frame.tags.spacing_mm if is_picture(frame) else None
         return cls(frame.path, number, spacing[0] if spacing else None, frame.hu_range)
 
     def read(self) -> Image:
-        with blaming(self.path, InputError, OSError):
-            frame = self._dicom_frame()
-            return dicom_pixels.read_image(frame) if frame else self._picture()
+        frame = self.as_frame()
+        with blaming(self.path, InputError):
+            return read_image(frame)
 
     def as_frame(self) -> Frame:
-        """A picture gets the header that a DICOM image would have, so that the window can show it."""
-        with blaming(self.path, InputError, OSError):
-            if frame := self._dicom_frame():
-                return frame
-            image = self._picture()
-        tags = Tags(
-            shape=image.shape,
-            spacing_mm=image.spacing_mm,
-            has_hu=image.has_hu,
-            lossy=image.lossy,
-            description=self.path.name,
-            bits_allocated=8 * image.pixels.itemsize,
-            bits_stored=8 * image.pixels.itemsize,
-        )
-        number = self.frame or 0
-        return Frame(
-            self.path, number, 1 if self.frame is None else number + 2, 0, tags, hu_range=self.hu_range
-        )
-
-    def _dicom_frame(self) -> Frame | None:
-        try:
-            frames = None if is_nifti(self.path) else read_frames(self.path)
-        except NotDicom:
-            return None
-        return frames[choose_frame(self.frame, len(frames))] if frames else None
-
-    def _picture(self) -> Image:
-        if is_nifti(self.path):
-            return read_nifti(self.path, self.frame)
-        picture = read_picture(self.path, self.frame)
-        if self.pixel_mm:
-            picture = replace(picture, spacing_mm=(self.pixel_mm, self.pixel_mm))
-        if self.hu_range is None:
-            return picture
-        if picture.pixels.dtype.kind != "u":
-            raise InputError("hu_black and hu_white need a picture of 8 or 16 bits")
-        black, white = self.hu_range
-        hu = black + picture.pixels.astype(np.float64) * (white - black) / np.iinfo(picture.pixels.dtype).max
-        return replace(picture, pixels=hu.astype(np.float32), has_hu=True, clipped=True)
+        with blaming(self.path, InputError):
+            frames = frames_in(self.path)
+            if self.frame is None and len(frames) > 1:
+                raise InputError(f"it has {len(frames)} frames; say which in a 'frame' column, from 0")
+            if not 0 <= (self.frame or 0) < len(frames):
+                raise InputError(f"it has no frame {self.frame}, only 0 to {len(frames) - 1}")
+        frame = frames[self.frame or 0]
+        if not is_picture(frame):
+            return frame
+        tags = replace(frame.tags, spacing_mm=(self.pixel_mm, self.pixel_mm) if self.pixel_mm else None)
+        if self.hu_range:
+            tags = replace(tags, has_hu=True, bits_allocated=32, bits_stored=32)
+        return frame._replace(tags=tags, hu_range=self.hu_range)
 
 
-def read_into(frame: Frame, out: Pixels) -> None:
-    if frame.tags.is_dicom:
-        dicom_pixels.read_into(frame, out)
-    else:
-        out[...] = Source.of(frame).read().pixels
+def is_picture(frame: Frame) -> bool:
+    return not frame.tags.is_dicom and not is_nifti(frame.path)

@@ -1,5 +1,8 @@
 """Frames sorted into stacks: the unit that a reader scrolls through."""
 
+import hashlib
+import os
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from functools import cached_property
@@ -17,6 +20,7 @@ SAME_SPACING_MM = 1e-4
 GAP_FACTOR = 1.5
 UNEVEN_SHARE = 0.1
 NOTABLE_TILT_DEGREES = 0.5
+_FEW_SLICES = 20
 
 
 class Stack:
@@ -63,6 +67,19 @@ class Stack:
         return {int(i): float(steps[i]) for i in np.flatnonzero(steps > GAP_FACTOR * self.step_mm)}
 
     @property
+    def key(self) -> str:
+        """Tells this stack from the others on the disk, from one scan to the next."""
+        return hashlib.sha256(os.fsencode(f"{self.frames[0].path} {self.frames[0].number}")).hexdigest()[:24]
+
+    @property
+    def rank(self) -> tuple[float, ...]:
+        """Least for the best stack to read a chest in: the latest study's thinnest whole axial CT."""
+        tags = self.tags
+        date = int(tags.study_date) if tags.study_date.isdecimal() else 0
+        thickness = round(tags.thickness_mm or self.step_mm or 99, 1)
+        return not tags.has_hu, self.plane != "axial", len(self) < _FEW_SLICES, -date, thickness, -len(self)
+
+    @property
     def title(self) -> str:
         number = f"Se {self.tags.series_number}" if self.tags.series_number else ""
         return f"{number} {self.tags.description}".strip() or self.frames[0].path.parent.name
@@ -73,7 +90,7 @@ class Stack:
         tags = self.tags
         notes = list(self._remarks)
         if not tags.is_dicom:
-            notes += [] if tags.has_hu else ["This is a picture: it has no HU."]
+            notes += [] if tags.has_hu else ["This file has no HU: values are shown without a unit."]
         elif tags.modality != "CT":
             notes.append(f"This is {tags.modality}, not CT: there are no HU and no second opinion.")
         elif tags.localizer:
@@ -90,7 +107,7 @@ class Stack:
 
     def _geometry_notes(self) -> list[str]:
         if self.offsets_mm is None or self.step_mm is None:
-            return ["There are no slice positions: images are in the order of their numbers."]
+            return ["There are no slice positions: images are in the order of their numbers or names."]
         notes = []
         if self.gaps_mm:
             first, gap = next(iter(self.gaps_mm.items()))
@@ -116,22 +133,29 @@ def build_stacks(frames: Iterable[Frame]) -> list[Stack]:
         for scan in _split_reused_uids(alike)
         for stack in _split_repeats(scan)
     ]
-    return sorted(stacks, key=lambda stack: (not stack.tags.has_hu, stack.plane != "axial", -len(stack)))
+    return sorted(stacks, key=lambda stack: stack.rank)
 
 
 def _group_alike(frames: Iterable[Frame]) -> list[list[Frame]]:
     groups: dict[tuple[object, ...], list[list[Frame]]] = defaultdict(list)
+    # Most frames share their tags with the one before, and go where it went.
+    shortcuts: dict[tuple[Tags, bool], list[Frame]] = {}
     for frame in frames:
-        tags = frame.tags
-        series = tags.patient_id, tags.study_uid, tags.series_uid or frame.path.parent, tags.series_number
-        kind = tags.modality, tags.kernel, tags.shape, tags.localizer, tags.has_hu, frame.position is None
-        candidates = groups[*series, *kind]
-        for group in candidates:
-            if _same_grid(group[0].tags, tags):
-                group.append(frame)
-                break
-        else:
-            candidates.append([frame])
+        tags, unplaced = frame.tags, frame.position is None
+        group = shortcuts.get((tags, unplaced))
+        if group is None:
+            named = tags.is_dicom and tags.series_uid
+            home = frame.path.parent if frame.count_in_file == 1 and not tags.series_uid else frame.path
+            series = tags.patient_id, tags.study_uid, named or home, tags.series_number
+            candidates = groups[
+                *series, tags.modality, tags.kernel, tags.shape, tags.localizer, tags.has_hu, unplaced
+            ]
+            group = next((each for each in candidates if _same_grid(each[0].tags, tags)), [])
+            if not group:
+                candidates.append(group)
+            if named:
+                shortcuts[tags, unplaced] = group
+        group.append(frame)
     return [group for candidates in groups.values() for group in candidates]
 
 
@@ -160,7 +184,9 @@ def _split_reused_uids(frames: list[Frame]) -> list[list[Frame]]:
 
 def _split_repeats(frames: list[Frame]) -> list[Stack]:
     """The second image at a position goes to a second stack, and so on."""
-    frames = sorted(frames, key=lambda f: (f.acquisition_number or 0, f.instance_number or 0, f.number))
+    if frames[0].instance_number is None:
+        frames = sorted(frames, key=_name_order)
+    frames = sorted(frames, key=lambda f: (f.acquisition_number or 0, f.instance_number or 0))
     offsets = _offsets(frames)
     if offsets is None:
         return [Stack(frames)]
@@ -180,6 +206,11 @@ def _split_repeats(frames: list[Frame]) -> list[Stack]:
         )
         for number, placed in passes.items()
     ]
+
+
+def _name_order(frame: Frame) -> list[int | str]:
+    """So that slice 2 comes before slice 10."""
+    return [int(part) if k % 2 else part for k, part in enumerate(re.split(r"(\d+)", frame.path.name))]
 
 
 def _offsets(frames: list[Frame]) -> list[float] | None:

@@ -17,7 +17,17 @@ _CONTEXT = 2.5
 class Thumbnail(NamedTuple):
     grey: NDArray[np.uint8]
     # The ROI within `grey`.
-    rect: Rect
+    rect: Rect | None
+
+
+def image_thumbnail(source: Source, side: int) -> Thumbnail | None:
+    """The whole image at about `side` pixels, with no ROI; None if it can no longer be read."""
+    try:
+        image = source.read()
+    except InputError:
+        return None
+    step = max(max(image.shape) // side, 1)
+    return Thumbnail(opening_window(image).apply(image.pixels[::step, ::step]), None)
 
 
 def roi_thumbnail(source: Source, rect: Rect) -> Thumbnail | None:

@@ -7,8 +7,8 @@ import numpy as np
 
 from viewer.learning.cases import ONE_ROI, WHOLE_PATIENT, Cases, Indices, Values, has_mixed_patients, pool
 from viewer.learning.cohort import Cohort
+from viewer.learning.feature_columns import is_numeric, numbers_in
 from viewer.learning.folds import assign_folds
-from viewer.learning.measurement import is_numeric, numbers_in
 from viewer.learning.roc import estimate_auc
 from viewer.learning.validation import Data
 from viewer.opinion.card import Estimate
@@ -57,7 +57,7 @@ def check_shared_images(cohort: Cohort, data: Data) -> Check:
     return Check(
         name,
         True,
-        f"{len(pairs)} ROIs repeat an image that is filed under another patient (first: rows {pairs[0][0]} and "
+        f"{len(pairs)} ROIs repeat an image, or its features, filed under another patient (first: rows {pairs[0][0]} and "
         f"{pairs[0][1]}). Those patients were kept in one fold, but they are still counted twice: check their ids.",
     )
 

@@ -70,6 +70,8 @@ def pool(labels: Indices, patients: Indices, scores: Values, size: int, mixed: b
     Where patients mix two classes (`mixed`), a patient is positive if any ROI is, and takes the
     highest score: pooling by class would use the answer to form the question.
     """
+    # Rounded, so that the last bits of arithmetic never rank two equal scores.
+    scores = scores.round(12)
     if size == ONE_ROI:
         return Cases(labels, patients, scores, scores, np.arange(len(labels)), np.ones_like(labels))
     _, first, member, counts = np.unique(patients, return_index=True, return_inverse=True, return_counts=True)

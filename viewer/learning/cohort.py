@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -14,8 +15,10 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from viewer.errors import InputError
+from viewer.imaging.marks import MEASUREMENT_KINDS
 from viewer.learning.description import Description
-from viewer.learning.measurement import Measurement, Sample, Values, numbers_in
+from viewer.learning.feature_columns import numbers_in
+from viewer.learning.measurement import Measurement, Sample, Values
 from viewer.opinion.card import InputSpec
 from viewer.opinion.verdict import ABSTAINED, INDETERMINATE
 from viewer.texture.catalogue import FEATURE_NAMES, RECIPES, Recipe
@@ -72,11 +75,7 @@ class Cohort:
 
     def descriptive_columns(self) -> list[str]:
         """Those that say something else about the rows: to split results by, audit or compare."""
-        return [
-            name
-            for name in self.measurement.label_columns()
-            if name not in (self.label_column, *self.feature_names)
-        ]
+        return [name for name in self.measurement.label_columns() if name != self.label_column]
 
     def roi_counts(self) -> list[int]:
         return [int((self.labels == k).sum()) for k in range(len(self.classes))]
@@ -87,7 +86,7 @@ class Cohort:
     def fingerprints(self) -> list[str | bytes]:
         """Equal for rows that show the same image or, lacking images, hold the same measurements."""
         # A few coarse columns repeat by chance.
-        distinctive = len(self.feature_names) >= 10
+        distinctive = len(self.feature_names) >= 10 and len(np.unique(self.features()[:200])) > 200
         return [
             sample.digest or (windows.tobytes() if distinctive else f"{id(self)} {sample.row.number}")
             for sample, windows in zip(self.samples, self.windows(), strict=True)
@@ -107,7 +106,7 @@ class Cohort:
 
 
 def tidy_label(text: str) -> str:
-    return " ".join(text.split()).lower()
+    return unicodedata.normalize("NFC", " ".join(text.split()).lower())
 
 
 def select_cohort(
@@ -132,7 +131,9 @@ def select_cohort(
     left_out, failures, wanted = {}, {}, []
     for sample in measurement.samples:
         label = tidy_label(sample.cell(column))
-        if not label or label in excluded:
+        if sample.cell("kind").lower() in MEASUREMENT_KINDS:
+            left_out[sample.row.number] = "it is a measurement, not a rectangle"
+        elif not label or label in excluded:
             left_out[sample.row.number] = f"class '{label}' is excluded" if label else "it has no label"
         elif like and label not in like.classes:
             failures[sample.row.number] = f"its class '{label}' was not in the training table"

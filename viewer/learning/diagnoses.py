@@ -7,7 +7,8 @@ from pathlib import Path
 
 from viewer.errors import InputError
 from viewer.imaging.sheet import read_sheet
-from viewer.learning.measurement import DIAGNOSIS, Measurement
+from viewer.learning.feature_columns import DIAGNOSIS
+from viewer.learning.measurement import Measurement
 
 _PATIENT_COLUMNS = ("patient", "patient id", "patient_id", "patientid", "mrn", "id")
 _DIAGNOSIS_COLUMNS = ("diagnosis", "label", "class")

@@ -1,10 +1,7 @@
 """A table's rows as feature vectors: computed from its images, or read from its own columns."""
 
-import re
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from fnmatch import fnmatchcase
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +12,7 @@ from viewer.imaging.rect import Rect
 from viewer.imaging.roi_table import COLUMNS, Roi, map_rois, patient_of_failed, read_roi_table
 from viewer.imaging.sheet import Row, Sheet, parse_number
 from viewer.imaging.source import Source
+from viewer.learning.feature_columns import DIAGNOSIS, MISSING
 from viewer.opinion.card import InputSpec
 from viewer.opinion.inputs import model_inputs
 from viewer.progress import Progress
@@ -22,11 +20,8 @@ from viewer.texture.catalogue import FEATURE_NAMES, Recipe
 
 Values = NDArray[np.float64]
 
-DIAGNOSIS = "diagnosis"
 # Classifiers work in single precision.
 MAX_MAGNITUDE = 1e30
-# Bookkeeping. A row number in a table sorted by class would be a perfect feature.
-_NOT_A_FEATURE = re.compile(r"(?i)(.*[ _])?(id|index|row|fold|number|no\.?)|unnamed.*|diagnostics_.*")
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,44 +76,6 @@ def read_study_table(path: Path, label: str | None = None) -> Sheet:
     return read_roi_table(path, (*FEATURE_NAMES, DIAGNOSIS, "recipe", "error", "warning"), markers)
 
 
-def ready_features(
-    sheet: Sheet, patterns: Sequence[str] = (), reserved: Sequence[str] = ()
-) -> tuple[str, ...]:
-    """The columns to learn from, or nothing if the features are to be computed from the images."""
-    if patterns:
-        matches = [[c for c in sheet.columns if fnmatchcase(c.lower(), p.strip().lower())] for p in patterns]
-        if not all(matches):
-            raise InputError(f"{sheet.path.name} has no column like '{patterns[matches.index([])]}'.")
-        return tuple(c for c in sheet.columns if c not in reserved and any(c in found for found in matches))
-    if set(FEATURE_NAMES) <= set(sheet.columns):
-        return FEATURE_NAMES
-    if "image" in sheet.columns:
-        return ()
-    names = tuple(
-        column
-        for column in sheet.columns
-        if column not in (*COLUMNS, DIAGNOSIS, *reserved)
-        and not _NOT_A_FEATURE.fullmatch(column)
-        and is_numeric([row.cells[column] for row in sheet.rows[:1000]])
-    )
-    if not names:
-        raise InputError(f"{sheet.path.name} has neither an 'image' column nor columns of numbers.")
-    return names
-
-
-def numbers_in(cells: Sequence[str]) -> Values:
-    """NaN where a cell is not a number."""
-    values = np.full(len(cells), np.nan)
-    for index, cell in enumerate(cells):
-        with suppress(InputError):
-            values[index] = parse_number(cell, "")
-    return values
-
-
-def is_numeric(cells: Sequence[str]) -> bool:
-    return 2 * int(np.isfinite(numbers_in(cells)).sum()) > sum(map(bool, cells))
-
-
 def measure_table(
     sheet: Sheet, specs: Sequence[InputSpec], ready: tuple[str, ...] = (), progress: Progress | None = None
 ) -> Measurement:
@@ -155,7 +112,7 @@ def _computed(roi: Roi, spec: InputSpec) -> Values | str:
 def ready_values(row: Row, names: tuple[str, ...]) -> Values | str:
     if row.fault:
         return row.fault
-    if undefined := [name for name in names if row.cells[name].lower() in ("", "nan", "na", "n/a")]:
+    if undefined := [name for name in names if row.cells[name].lower() in MISSING]:
         return row.cells.get("error") or f"{undefined[0]} is undefined"
     try:
         values = np.array([[parse_number(row.cells[name], name) for name in names]])

@@ -3,7 +3,7 @@
 import numpy as np
 
 from viewer.learning.cases import Cases, Indices, Values
-from viewer.learning.roc import Z_95, estimate_auc, patient_resamples, percentile_estimate
+from viewer.learning.roc import estimate_auc, patient_resamples, percentile_estimate, wilson
 from viewer.opinion.card import Estimate
 from viewer.opinion.verdict import is_decisive
 
@@ -56,15 +56,6 @@ def confusion_metrics(matrices: Values | Indices) -> dict[str, Values]:
             "mcc": (correct * total - chance) / spread,
             "kappa": (correct * total - chance) / (total**2 - chance),
         }
-
-
-def wilson(share: float, count: float) -> Estimate:
-    if not count or np.isnan(share):
-        return Estimate(np.nan, np.nan, np.nan)
-    pull = Z_95**2 / count
-    centre = (share + pull / 2) / (1 + pull)
-    margin = Z_95 * float(np.sqrt(share * (1 - share) / count + pull / count / 4)) / (1 + pull)
-    return Estimate(share, max(centre - margin, 0.0), min(centre + margin, 1.0))
 
 
 def estimate_confusion(

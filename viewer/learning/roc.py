@@ -1,6 +1,7 @@
 """ROC curves, AUC, and how sure we can be of them."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
@@ -74,8 +75,32 @@ def estimate_auc(cases: Cases) -> Estimate:
         return Estimate(np.nan, np.nan, np.nan)
     if uses_delong(cases):
         margin = Z_95 * _delong_error(*placements(cases.labels == 0, cases.scores[:, 0]))
-        return Estimate(auc, max(auc - margin, 0.0), min(auc + margin, 1.0))
-    return percentile_estimate(auc, _resampled_aucs(cases))
+        estimate = Estimate(auc, max(auc - margin, 0.0), min(auc + margin, 1.0))
+    else:
+        estimate = percentile_estimate(auc, _resampled_aucs(cases))
+    if estimate.high - estimate.low > 1e-9:
+        return estimate
+    # A perfect separation has no variance, yet is no certainty: count the smallest class's patients.
+    return wilson(
+        auc, min(len(np.unique(cases.patients[cases.labels == k])) for k in range(cases.class_count))
+    )
+
+
+def one_against_rest(cases: Cases, label: int) -> Cases:
+    def two(values: Values) -> Values:
+        return np.column_stack([values[:, label], 1 - values[:, label]])
+
+    others = (cases.labels != label).astype(np.intp)
+    return replace(cases, labels=others, scores=two(cases.scores), probabilities=two(cases.probabilities))
+
+
+def wilson(share: float, count: float) -> Estimate:
+    if not count or np.isnan(share):
+        return Estimate(np.nan, np.nan, np.nan)
+    pull = Z_95**2 / count
+    centre = (share + pull / 2) / (1 + pull)
+    margin = Z_95 * float(np.sqrt(share * (1 - share) / count + pull / count / 4)) / (1 + pull)
+    return Estimate(share, max(centre - margin, 0.0), min(centre + margin, 1.0))
 
 
 def compare_aucs(first: Cases, second: Cases) -> tuple[Estimate, float]:
@@ -86,7 +111,9 @@ def compare_aucs(first: Cases, second: Cases) -> tuple[Estimate, float]:
         error = _delong_error(a[0] - b[0], a[1] - b[1])
     else:
         error = float(np.nanstd(_resampled_aucs(first) - _resampled_aucs(second), ddof=1))
-    p_value = float(2 * ndtr(-abs(difference) / error)) if error else float(difference == 0)
+    if error < 1e-12:
+        return Estimate(difference, np.nan, np.nan), 1.0 if difference == 0 else np.nan
+    p_value = float(2 * ndtr(-abs(difference) / error))
     return Estimate(difference, difference - Z_95 * error, difference + Z_95 * error), p_value
 
 

@@ -1,5 +1,6 @@
 """What a study is asked to do. Free of heavy imports, so that front ends can list the choices."""
 
+import math
 from dataclasses import dataclass
 
 from viewer.errors import InputError
@@ -43,6 +44,8 @@ class Settings:
     def __post_init__(self) -> None:
         if unknown := [name for name in self.classifiers if name not in CLASSIFIERS]:
             raise InputError(f"There is no classifier '{unknown[0]}'. Choose from: {', '.join(CLASSIFIERS)}.")
+        if self.threshold is not None and not math.isfinite(self.threshold):
+            raise InputError("The threshold must be a number.")
         if not self.classifiers:
             raise InputError("Choose at least one classifier.")
         if self.folds is not None and self.folds < 2:

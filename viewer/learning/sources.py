@@ -1,6 +1,7 @@
 """Where cohorts come from: a table on disk, or a shipped model's feature table."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,7 +10,9 @@ from viewer.errors import InputError
 from viewer.imaging.sheet import Sheet
 from viewer.learning.cohort import Cohort, Selection, select_cohort
 from viewer.learning.description import Description, read_description
-from viewer.learning.measurement import Measurement, measure_table, read_study_table, ready_features
+from viewer.learning.diagnoses import with_diagnoses
+from viewer.learning.feature_columns import DIAGNOSIS, check_separators, ready_features
+from viewer.learning.measurement import Measurement, measure_table, read_study_table
 from viewer.progress import Progress
 from viewer.texture.catalogue import FEATURE_NAMES, RECIPES
 
@@ -47,11 +50,22 @@ def measure_source(
 
 
 def external_cohort(
-    path: Path, training: Cohort, selection: Selection, progress: Progress | None = None
+    path: Path,
+    training: Cohort,
+    selection: Selection,
+    diagnoses: Mapping[str, str] | None = None,
+    progress: Progress | None = None,
 ) -> Cohort:
-    """Measured as a model trained on `training` would see it."""
-    sheet = read_study_table(path, selection.label)
+    """Measured as a model trained on `training` would see it, with its classes from the same column."""
+    sheet = read_study_table(path, training.label_column)
     has_features = set(FEATURE_NAMES) <= set(sheet.columns) or "image" not in sheet.columns
-    ready = training.feature_names if has_features or training.inputs.function == "table" else ()
-    measurement = measure_table(sheet, [training.inputs], tuple(map(sheet.column, ready)), progress)
-    return select_cohort(measurement, selection, like=training)
+    ready = (
+        tuple(map(sheet.column, training.feature_names))
+        if has_features or training.inputs.function == "table"
+        else ()
+    )
+    check_separators(sheet, ready)
+    measurement = measure_table(sheet, [training.inputs], ready, progress)
+    if diagnoses and DIAGNOSIS not in sheet.columns:
+        measurement = with_diagnoses(measurement, diagnoses)
+    return select_cohort(measurement, replace(selection, label=training.label_column), like=training)

@@ -2,6 +2,7 @@
 
 from viewer.learning.audit import with_interval
 from viewer.learning.cohort import Cohort
+from viewer.learning.feature_columns import unused_columns
 from viewer.learning.settings import CLASSIFIERS
 from viewer.learning.study import NESTED_CHOICE, Key, Study
 from viewer.learning.validation import Choice
@@ -26,6 +27,12 @@ def cohort_summary(cohort: Cohort) -> str:
         parts.append(f"Unlabelled or excluded rows: {len(cohort.left_out):,}.")
     if cohort.failures:
         parts.append(f"Rows that could not be used: {len(cohort.failures):,}.")
+    if cohort.measurement.ready and (
+        unused := unused_columns(cohort.measurement.sheet, cohort.feature_names)
+    ):
+        named = [name for name in unused if name != cohort.label_column]
+        more = f" and {len(named) - 12} more" if named[12:] else ""
+        parts += [f"Columns not used as features: {', '.join(named[:12])}{more}."] if named else []
     return " ".join(parts)
 
 
@@ -48,6 +55,7 @@ def headline(study: Study) -> list[str]:
     ]
     if study.external:
         lines.append(f"On the external table: {auc_summary(study, primary, 'external')}.")
+        lines.append(cohort_summary(study.external))
     if study.settings.paper_protocol:
         leaked = study.results[Key(primary, "paper", "roi")].metrics["auc"].value
         lines.append(f"The published protocol reports {leaked:.3f} for the same data, because it leaks.")

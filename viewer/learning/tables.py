@@ -8,7 +8,8 @@ import numpy as np
 from viewer.errors import InputError
 from viewer.learning.cases import Cases
 from viewer.learning.cohort import Cohort, tidy_label
-from viewer.learning.measurement import Sample, is_numeric, numbers_in
+from viewer.learning.feature_columns import MISSING, is_numeric, numbers_in
+from viewer.learning.measurement import Sample
 from viewer.learning.metrics import (
     METRIC_TITLES,
     called_at,
@@ -198,6 +199,7 @@ def comparison_table(study: Study, key: Key, others: Sequence[Key]) -> Table:
     tests = [compare_aucs(study.results[other].cases, reference) for other in others]
     adjusted = holm(np.array([p_value for _, p_value in tests]))
     method = "DeLong" if uses_delong(reference) else "bootstrap over patients"
+    method += ", on the mean of the classes" * (reference.class_count > 2)
     return Table(
         [
             {**other.choice._asdict(), "level": key.level, "auc": study.results[other].metrics["auc"]}
@@ -303,8 +305,18 @@ def compare_measurements(cohort: Cohort, reader: str, system: str) -> Agreement:
     if system in cohort.feature_names:
         measured = cohort.features()[:, cohort.feature_names.index(system)]
     else:
-        measured = numbers_in(cohort.cells(system))
-    return measurement_agreement(numbers_in(cohort.cells(reader)), measured, cohort.patients)
+        measured = _readings(cohort, system)
+    return measurement_agreement(_readings(cohort, reader), measured, cohort.patients)
+
+
+def _readings(cohort: Cohort, column: str) -> np.ndarray:
+    """NaN for a missing one; anything else must be a number."""
+    cells = cohort.cells(column)
+    numbers = numbers_in(cells)
+    for sample, cell, number in zip(cohort.samples, cells, numbers, strict=True):
+        if np.isnan(number) and cell.lower() not in MISSING:
+            raise InputError(f"Row {sample.row.number}: {column} is '{cell}', which is not a number.")
+    return numbers
 
 
 def agreement_table(agreement: Agreement, reader: str, system: str) -> Table:

@@ -6,6 +6,7 @@ import numpy as np
 
 from viewer.errors import InputError
 from viewer.imaging.image import Image, Pixels
+from viewer.imaging.marks import Mark, size_text
 from viewer.imaging.rect import Rect
 
 # Aerated lung lies below the first, ground glass between the two, consolidation from the second.
@@ -27,25 +28,17 @@ def attenuation_shares(hu: Pixels) -> Shares:
     return Shares(*(int(count) / hu.size for count in (aerated, hu.size - aerated - dense, dense)))
 
 
-def size_text(spacing_mm: tuple[float, float] | None, rect: Rect, decimals: int = 1) -> str:
-    size = rect.size_mm(spacing_mm)
-    return (
-        f"{size[0]:.{decimals}f} × {size[1]:.{decimals}f} mm"
-        if size
-        else f"{rect.width} × {rect.height} pixels"
-    )
-
-
 def describe_rectangle(image: Image, rect: Rect, in_lung: bool = True) -> list[str]:
     """Lines for beside a rectangle: its size, mean ± SD (population), and shares.
 
     Outside the lung the same shares go by their HU, so that a heart is never called consolidation.
     """
+    size = size_text(Mark("opacity", rect), image.spacing_mm)
     try:
         values = image.crop(rect)
     except InputError:
-        return [size_text(image.spacing_mm, rect), "Outside the reconstructed field"]
-    lines = [size_text(image.spacing_mm, rect)]
+        return [size, "Outside the reconstructed field"]
+    lines = [size]
     mean, sd = float(values.mean(dtype=np.float64)), float(values.std(dtype=np.float64))
     if not image.has_hu:
         return [*lines, f"{mean:.5g} ± {sd:.4g} (not HU)"]

@@ -5,7 +5,7 @@ It works on a coarse grid, which is enough to say where a rectangle lies and tak
 
 import math
 from dataclasses import dataclass
-from functools import lru_cache
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -68,9 +68,18 @@ class LungMask:
         return grid.take(rows, 0, mode="clip").take(columns, 1, mode="clip")
 
 
-@lru_cache(maxsize=16)
+# Weak, so that a remembered mask never keeps a closed series in memory.
+_remembered: WeakKeyDictionary[Image, LungMask | None] = WeakKeyDictionary()
+
+
 def lung_mask(image: Image) -> LungMask | None:
     """None unless the image is a whole slice with HU and a pixel size."""
+    if image not in _remembered:
+        _remembered[image] = _find_lungs(image)
+    return _remembered[image]
+
+
+def _find_lungs(image: Image) -> LungMask | None:
     if not image.has_hu or image.spacing_mm is None:
         return None
     if min(np.multiply(image.shape, image.spacing_mm)) < WHOLE_SLICE_MM:

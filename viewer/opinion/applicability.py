@@ -4,6 +4,7 @@ import numpy as np
 
 from viewer.errors import InputError
 from viewer.imaging.image import AIR_HU, Image
+from viewer.imaging.marks import MEASUREMENT_KINDS
 from viewer.imaging.rect import Rect
 from viewer.imaging.windowing import HEAD_PARTS
 from viewer.lungs.attenuation import GROUND_GLASS_HU
@@ -30,6 +31,8 @@ def check_question(card: Card, image: Image, rect: Rect, kind: str) -> None:
         raise InputError("this CT image is not a slice in Hounsfield units")
     if image.body_part in HEAD_PARTS:
         raise InputError("this is a scan of the head, not the chest")
+    if kind in MEASUREMENT_KINDS:
+        raise InputError(f"this is a measurement ({kind}), not a rectangle")
     if kind and kind != card.kind:
         raise InputError(f"this model takes a rectangle {_DRAWN[card.kind]}, not one {_DRAWN[kind]}")
     if min(rect.width, rect.height) < MIN_SIDE_PIXELS:

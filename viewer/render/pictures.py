@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PySide6.QtGui import QImage, QPainter, QPen, QPixmap
 
-from viewer.imaging.image import Image
+from viewer.imaging.image import Mask, Pixels
 from viewer.imaging.thumbnail import Thumbnail
 from viewer.imaging.windowing import Window
 from viewer.render import theme
@@ -15,12 +15,12 @@ _BAR_ROWS = 64
 _HEAT = np.array([(12, 14, 18), (48, 44, 110), (150, 52, 122), (240, 120, 70), (252, 240, 170)])
 
 
-def slice_picture(image: Image, window: Window, inverted: bool = False) -> QImage:
-    grey = window.apply(image.pixels)
+def slice_picture(pixels: Pixels, padding: Mask | None, window: Window, inverted: bool = False) -> QImage:
+    grey = window.apply(pixels)
     if inverted:
         grey = 255 - grey
-    if image.padding is not None:
-        grey[image.padding] = 0
+    if padding is not None:
+        grey[padding] = 0
     return grey_picture(grey)
 
 
@@ -42,7 +42,8 @@ def thumbnail_picture(thumbnail: Thumbnail, side: int) -> QPixmap:
         pen = QPen(theme.colour(theme.SELECTED_ROI), 2)
         pen.setCosmetic(True)
         painter.setPen(pen)
-        painter.drawRect(*thumbnail.rect)
+        if thumbnail.rect:
+            painter.drawRect(*thumbnail.rect)
     pixmap.setDevicePixelRatio(2)
     return pixmap
 

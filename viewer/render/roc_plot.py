@@ -4,8 +4,8 @@ from viewer.opinion.card import Estimate, RocCurve
 from viewer.render.plot import Plot
 
 
-def start_roc(plot: Plot) -> None:
-    plot.start("1 − specificity", "Sensitivity")
+def start_roc(plot: Plot, positive: str = "") -> None:
+    plot.start("1 − specificity", f"Sensitivity for {positive}" if positive else "Sensitivity")
     plot.unit_square()
 
 

@@ -1,6 +1,7 @@
 """A study's plots. Each draws on a `Plot`, for the window or for a file."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -8,11 +9,12 @@ import pyqtgraph as pg
 
 from viewer.learning.cases import Values
 from viewer.learning.metrics import METRIC_TITLES
-from viewer.learning.roc import roc_band, roc_curve
+from viewer.learning.roc import estimate_auc, one_against_rest, roc_band, roc_curve
 from viewer.learning.settings import CLASSIFIERS
 from viewer.learning.statistics import Agreement, calibration_bins
-from viewer.learning.study import Key, Study
+from viewer.learning.study import Key, Result, Study
 from viewer.learning.validation import Choice
+from viewer.opinion.card import Estimate
 from viewer.render import theme
 from viewer.render.plot import Plot
 from viewer.render.roc_plot import add_roc, auc_caption, start_roc
@@ -83,18 +85,25 @@ def legend_html(study: Study) -> str:
 
 def draw_rocs(plot: Plot, study: Study, key: Key, label: int = 0) -> None:
     """Every classifier on `key`'s feature set, with a 95% band around `key`'s own curve."""
-    start_roc(plot)
+    start_roc(plot, study.cohort.classes[label])
     plot.legend_at(right=True, bottom=True)
     for index, each in enumerate(rivals(study, key)):
         result, colour = study.results[each], theme.series_colour(index)
         if each == key:
             plot.band(*roc_band(result.cases, label), colour)
         name = CLASSIFIERS.get(each.choice.classifier, "Best, nested")
-        add_roc(plot, roc_curve(result.cases, label), colour, auc_caption(name, result.metrics["auc"]))
+        add_roc(plot, roc_curve(result.cases, label), colour, auc_caption(name, curve_auc(result, label)))
     paper = study.results.get(key._replace(protocol="paper"))
     if paper and key.protocol == "patient":
-        caption = auc_caption("Published protocol (leaks)", paper.metrics["auc"])
+        caption = auc_caption("Published protocol (leaks)", curve_auc(paper, label))
         add_roc(plot, roc_curve(paper.cases, label), plot.surface.text, caption, dashed=True)
+
+
+@lru_cache(maxsize=32)
+def curve_auc(result: Result, label: int) -> Estimate:
+    """With more than two classes a result's own AUC is their mean, not this curve's."""
+    cases = result.cases
+    return result.metrics["auc"] if cases.class_count == 2 else estimate_auc(one_against_rest(cases, label))
 
 
 def rivals(study: Study, key: Key) -> Sequence[Key]:

@@ -1,21 +1,24 @@
 """Menu actions, and the sheet of keys that is read from them."""
 
 import html
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any
 
-from PySide6.QtGui import QAction, QKeySequence
-from PySide6.QtWidgets import QMenu
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QAction, QActionGroup, QKeySequence
+from PySide6.QtWidgets import QMenu, QToolBar, QToolButton
 
 from viewer.render import theme
 from viewer.ui.widgets import icon
 
 _MOUSE = {
     "Wheel": "Slice",
-    "Left drag": "The active tool; on a rectangle, move or resize it",
+    "Left drag": "The active tool; on a finding, move or resize it",
     "Shift + drag": "Draw a rectangle",
     "Middle drag": "Pan",
     "Right drag, Ctrl + wheel": "Zoom",
-    "Double-click": "Maximise the image",
+    "Double-click": "Maximise a view",
     "Esc": "Cancel a drag, or deselect",
 }
 
@@ -42,6 +45,32 @@ def add_action(
     return action
 
 
+def add_toggle(menu: QMenu, title: str, switched: Callable[[bool], object], *looks: str) -> QAction:
+    """`looks` are `add_action`'s keys, icon and tip."""
+    action: QAction = add_action(menu, title, lambda: switched(action.isChecked()), *looks)
+    action.setCheckable(True)
+    return action
+
+
+def add_choices(
+    menu: QMenu, choices: Sequence[tuple[str, Any]], chosen: Callable[[Any], object]
+) -> QActionGroup:
+    group = QActionGroup(menu)
+    for title, value in choices:
+        action = group.addAction(add_action(menu, title, partial(chosen, value)))
+        action.setCheckable(True)
+        action.setData(value)
+    return group
+
+
+def with_caption(bar: QToolBar, action: QAction, caption: str) -> None:
+    """Add a button that shows a word beside its icon, if there is one."""
+    bar.addAction(action)
+    if caption and isinstance(button := bar.widgetForAction(action), QToolButton):
+        action.setIconText(caption)
+        button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+
+
 def key_sheet(menus: dict[str, QMenu]) -> str:
     """As HTML."""
     sections = {"Mouse": list(_MOUSE.items())} | {name: list(_keys_in(menu)) for name, menu in menus.items()}
@@ -60,5 +89,5 @@ def key_sheet(menus: dict[str, QMenu]) -> str:
 
 def _keys_in(menu: QMenu) -> Iterator[tuple[str, str]]:
     for action in menu.findChildren(QAction):
-        if not action.shortcut().isEmpty():
+        if action.text() and not action.shortcut().isEmpty():
             yield action.shortcut().toString(QKeySequence.SequenceFormat.NativeText), action.text()

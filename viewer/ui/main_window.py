@@ -70,7 +70,7 @@ class MainWindow(QMainWindow):
             if self.study and self.study.isVisible():
                 self.study.open_table(table)
             else:
-                self.read.import_table(table)
+                self.read.exchange.import_table(table)
         for model in models[-1:]:
             self.read.analyst.use_model(str(model.absolute()))
 
@@ -79,7 +79,8 @@ class MainWindow(QMainWindow):
 
     def changeEvent(self, event: QEvent) -> None:
         if event.type() == QEvent.Type.ActivationChange and self.isActiveWindow() and self.isVisible():
-            self.read.session.catch_up()
+            for session in self.read.desk.sessions:
+                session.catch_up()
         super().changeEvent(event)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
@@ -98,6 +99,7 @@ class MainWindow(QMainWindow):
         self.read.opener.remember_place()
         self.preferences.save()
         self.hide()
+        self.read.views.stop_cine()
         self.tasks.shut_down()
         self.store.close()
         event.accept()
@@ -112,12 +114,12 @@ class MainWindow(QMainWindow):
 
     def _add_commands(self) -> None:
         self.menus = {
-            name: self.menuBar().addMenu(f"&{name}") for name in ("File", "Edit", "View", "Tools", "Help")
+            name: self.menuBar().addMenu(f"&{name}")
+            for name in ("File", "Edit", "View", "Image", "Go", "Tools", "Help")
         }
         self.toolbar = self.addToolBar("Tools")
         self.toolbar.setMovable(False)
         self.toolbar.setIconSize(QSize(18, 18))
-        self.toolbar.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         self.commands = ReadCommands(self.read, self.preferences, self.menus, self.toolbar)
         self.switch = QTabBar(drawBase=False, expanding=False)
         self.switch.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -146,7 +148,7 @@ class MainWindow(QMainWindow):
         self.toolbar.setVisible(reading)
         self.commands.set_active(reading)
         if reading:
-            self.read.viewport.setFocus()
+            self.read.views.current.setFocus()
         elif not self._study_asked:
             self._study_asked = True
             self.tasks.start(

@@ -3,14 +3,21 @@
 import os
 from contextlib import suppress
 from pathlib import Path
+from typing import Literal
 
 import msgspec
 
 from viewer import folders
+from viewer.imaging.slabs import Slab
+from viewer.imaging.windowing import PRESETS, Window
 from viewer.opinion.library import DEFAULT_MODEL
 from viewer.texture.catalogue import Recipe
 
-MAX_RECENT = 8
+MAX_RECENT, MAX_PRESETS = 8, 9
+
+Layout = Literal["single", "planes", "compare"]
+# In the order of their keys. One without a name is unused.
+Preset = tuple[str, Window]
 
 
 class Recent(msgspec.Struct):
@@ -30,6 +37,15 @@ class Preferences(msgspec.Struct):
     model: str = DEFAULT_MODEL
     recipe: Recipe = "hu"
     blind: bool = False
+    hide_identifiers: bool = False
+    layout: Layout = "single"
+    # By layout, where the reader has chosen.
+    analysis_panels: dict[str, bool] = {}
+    # Of the left panel, the opinion and the texture, once the reader has dragged one.
+    panel_widths: tuple[int, int, int] | None = None
+    presets: list[Preset] = msgspec.field(default_factory=lambda: list(PRESETS.items()))
+    slab: Slab = Slab("MIP", 10)
+    cine_rate: int = 15
     recent: list[Recent] = []
 
     def find_recent(self, paths: list[Path]) -> Recent | None:

@@ -16,7 +16,7 @@ from viewer.opinion.verdict import Opinion
 from viewer.progress import Progress
 from viewer.texture.catalogue import Recipe
 from viewer.ui.preferences import Preferences
-from viewer.ui.read.session import Session
+from viewer.ui.read.desk import Desk
 from viewer.ui.tasks import Task, Tasks
 
 # Numba and SciPy take a second to import: `_prepare` does that on a worker, before they are used here.
@@ -32,7 +32,7 @@ class Analyst(QObject):
     model_changed = Signal()
     failed = Signal(str)
 
-    def __init__(self, session: Session, tasks: Tasks, preferences: Preferences, parent: QObject) -> None:
+    def __init__(self, desk: Desk, tasks: Tasks, preferences: Preferences, parent: QObject) -> None:
         super().__init__(parent)
         self.ready = False
         self.model: Model | None = None
@@ -48,22 +48,27 @@ class Analyst(QObject):
         self.reading: Reading | None = None
         self.opinion: Opinion | None = None
         self.preferences = preferences
-        self._session, self._tasks = session, tasks
+        self._desk, self._tasks = desk, tasks
         self._preparing: Task | None = None
         self._readings: dict[tuple[str, Rect, str], Reading] = {}
         self._catch_up = QTimer(self, singleShot=True, interval=0)
         self._catch_up.timeout.connect(self.refresh)
-        session.focus_changed.connect(self.refresh)
-        session.series_changed.connect(self._readings.clear)
+        desk.focus_changed.connect(self.refresh)
+        desk.series_changed.connect(self._readings.clear)
+
+    @property
+    def rectangles(self) -> list[Finding]:
+        """What a pooled opinion covers."""
+        return [finding for finding in self._desk.session.findings if finding.mark.is_rectangle]
 
     @property
     def blinded(self) -> bool:
         """Whether blind mode hides the opinion: until every rectangle that it covers has a label."""
         if not self.preferences.blind:
             return False
-        selected = self._session.selected
-        covered = [*self._session.findings] if self.pooling else [selected] if selected else []
-        drawing = selected is None and self._session.focus is not None
+        selected = self._desk.session.selected
+        covered = self.rectangles if self.pooling else [selected] if selected else []
+        drawing = selected is None and self._desk.session.focus is not None
         return self.labelling or drawing or not covered or not all(finding.label for finding in covered)
 
     def start(self) -> None:
@@ -112,7 +117,7 @@ class Analyst(QObject):
         from viewer.opinion.consult import opinion_on, read_rectangle
         from viewer.texture.features import measure_texture
 
-        focus = self._session.focus
+        focus = self._desk.session.focus
         if focus:
             image, rect, kind = focus
             lungs = lung_mask(image)
@@ -136,11 +141,11 @@ class Analyst(QObject):
         """None while saved findings are still being read, a few milliseconds at a time."""
         from viewer.opinion.consult import pooled_opinion
 
-        session = self._session
+        session = self._desk.session
         deadline = time.perf_counter() + _CATCH_UP_SECONDS
         live = self.reading if session.draft else None
         readings: list[tuple[object, Reading]] = []
-        for finding in session.findings:
+        for finding in self.rectangles:
             if live and finding.id == session.selected_id:
                 readings.append((finding.digest, live))
                 continue
@@ -158,8 +163,8 @@ class Analyst(QObject):
     def _read(self, model: Model, finding: Finding) -> Reading:
         from viewer.opinion.consult import read_rectangle
 
-        series = self._session.series
-        image = series.image(self._session.index_of(finding)) if series else None
+        series = self._desk.session.series
+        image = series.image(self._desk.session.index_of(finding)) if series else None
         assert image is not None, "a finding is attached only once its slice has loaded"
         return read_rectangle(model, image, finding.rect, finding.kind)
 

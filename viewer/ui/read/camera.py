@@ -5,7 +5,6 @@ import math
 from PySide6.QtCore import QPointF, QRectF, QSizeF
 from PySide6.QtGui import QTransform
 
-from viewer.imaging.dicom_tags import Tags
 from viewer.imaging.geometry import screen_axes
 from viewer.imaging.rect import Rect
 
@@ -19,16 +18,32 @@ class Camera:
         self._to_mm = QTransform()
         self._extent_mm = QRectF(0, 0, 1, 1)
         self._size = QSizeF(1, 1)
+        self.shape = 1, 1
         self.zoom = 1.0
         self._pan_mm = QPointF()
 
-    def frame(self, tags: Tags) -> None:
+    def frame(
+        self,
+        shape: tuple[int, int],
+        spacing_mm: tuple[float, float] | None,
+        orientation: tuple[float, ...] | None,
+    ) -> None:
         """Fit an image, at its true aspect and the conventional way up."""
-        down, across = tags.spacing_mm or (1, 1)
-        (a, b), (c, d) = screen_axes(tags.orientation).tolist()
+        down, across = spacing_mm or (1, 1)
+        (a, b), (c, d) = screen_axes(orientation).tolist()
+        self.shape = shape
         self._to_mm = QTransform(a * across, c * across, b * down, d * down, 0, 0)
-        self._extent_mm = self._to_mm.mapRect(QRectF(0, 0, tags.shape[1], tags.shape[0]))
+        self._extent_mm = self._to_mm.mapRect(QRectF(0, 0, shape[1], shape[0]))
         self.reset()
+
+    @property
+    def centre(self) -> QPointF:
+        """The image's point in the middle of the view."""
+        return self._to_mm.inverted()[0].map(self._extent_mm.center() - self._pan_mm)
+
+    def look_at(self, centre: QPointF, pixels_per_mm: float) -> None:
+        self.zoom *= pixels_per_mm / self.pixels_per_mm
+        self._pan_mm = self._extent_mm.center() - self._to_mm.map(centre)
 
     def reset(self) -> None:
         self.zoom, self._pan_mm = 1.0, QPointF()

@@ -6,12 +6,26 @@ from viewer.imaging.geometry import position_text
 from viewer.imaging.image import Image
 from viewer.imaging.series import Series
 from viewer.imaging.windowing import Window
+from viewer.ui.identifiers import Identifiers, shown
 
 _AGE_UNITS = {"Y": "y", "M": "months", "W": "weeks", "D": "days"}
 
 
-def patient_text(tags: Tags) -> str:
+def patient_name(tags: Tags) -> str:
     return _name(tags) or tags.patient_id
+
+
+def patient_text(tags: Tags) -> str:
+    return shown(patient_name(tags))
+
+
+def series_title(tags: Tags, title: str) -> str:
+    """A title that is not from the header is a folder's or a file's name, which often is the patient's."""
+    return title if tags.is_dicom and (tags.series_number or tags.description) else shown(title, "Series")
+
+
+def citation(frame: Frame) -> str:
+    return frame.citation.replace(frame.path.name, shown(frame.path.name, "Image"))
 
 
 def date_text(date: str) -> str:
@@ -19,6 +33,8 @@ def date_text(date: str) -> str:
 
 
 def patient_lines(tags: Tags) -> list[str]:
+    if Identifiers.hidden:
+        return ["Identifiers hidden"]
     age = tags.patient_age
     if age[:-1].isdecimal() and age[-1] in _AGE_UNITS:
         age = f"{int(age[:-1])} {_AGE_UNITS[age[-1]]}"
@@ -30,7 +46,7 @@ def patient_lines(tags: Tags) -> list[str]:
 
 def acquisition_lines(tags: Tags) -> list[str]:
     return _present(
-        tags.description,
+        tags.description if tags.is_dicom else shown(tags.description, ""),
         f"Kernel {tags.kernel}" if tags.kernel else "",
         f"{tags.thickness_mm:g} mm thick" if tags.thickness_mm else "",
         f"Contrast: {tags.contrast}" if tags.contrast else "",
@@ -40,7 +56,7 @@ def acquisition_lines(tags: Tags) -> list[str]:
 def place_lines(frame: Frame) -> list[str]:
     orientation = frame.tags.orientation
     return _present(
-        position_text(orientation, frame.position) if orientation and frame.position else "", frame.citation
+        position_text(orientation, frame.position) if orientation and frame.position else "", citation(frame)
     )
 
 
@@ -64,7 +80,7 @@ def warning_lines(frame: Frame, series: Series | None, index: int) -> list[str]:
     lines = _present(
         "SYNTHETIC PHANTOM · NOT A PATIENT" if tags.synthetic else "",
         f"{tags.modality} · not CT" if tags.is_dicom and tags.modality != "CT" else "",
-        "Picture · no HU" if not tags.is_dicom and not tags.has_hu else "",
+        "No HU" if not tags.is_dicom and not tags.has_hu else "",
         "Lossy compression" if tags.lossy else "",
     )
     if series is None:
@@ -72,7 +88,7 @@ def warning_lines(frame: Frame, series: Series | None, index: int) -> list[str]:
     stack = series.stack
     for before, other in ((index - 1, index - 1), (index, index + 1)):
         if before in stack.gaps_mm:
-            lines.append(f"Gap of {stack.gaps_mm[before]:.1f} mm to {stack.frames[other].citation}")
+            lines.append(f"Gap of {stack.gaps_mm[before]:.1f} mm to {citation(stack.frames[other])}")
     if missing := len(series) - int(series.loaded.sum()):
         lines.append(f"Incomplete: {missing} of {len(series)} images not loaded")
     return lines

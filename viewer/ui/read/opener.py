@@ -8,16 +8,19 @@ from PySide6.QtCore import QObject, Signal
 
 from viewer.errors import InputError
 from viewer.imaging.dicom_frames import Frame
-from viewer.imaging.dicom_pixels import image_of, read_image
+from viewer.imaging.dicom_pixels import image_of
+from viewer.imaging.identity import patient_doubt
 from viewer.imaging.image import Image
+from viewer.imaging.library import Entry, library_entries, scan_and_remember
 from viewer.imaging.scan import Scan, scan_paths
 from viewer.imaging.series import Series
-from viewer.imaging.source import Source
+from viewer.imaging.source import Source, read_image
 from viewer.imaging.stack import Stack
 from viewer.progress import Progress
 from viewer.ui.notice_bar import Notice, NoticeBar
 from viewer.ui.preferences import Preferences
-from viewer.ui.read.corner_text import patient_text
+from viewer.ui.read.corner_text import patient_name
+from viewer.ui.read.desk import Desk
 from viewer.ui.read.session import Guest, Session
 from viewer.ui.tasks import Task, Tasks
 from viewer.ui.widgets import counted
@@ -31,17 +34,18 @@ class Opener(QObject):
     settled = Signal()
 
     def __init__(
-        self, session: Session, tasks: Tasks, notices: NoticeBar, preferences: Preferences, parent: QObject
+        self, desk: Desk, tasks: Tasks, notices: NoticeBar, preferences: Preferences, parent: QObject
     ) -> None:
         super().__init__(parent)
         self.scan = Scan([], [])
         self.paths: list[Path] = []
-        self._session, self._tasks, self._notices, self._preferences = session, tasks, notices, preferences
+        self._desk, self._tasks, self._notices, self._preferences = desk, tasks, notices, preferences
+        self.wants_partner = False
         self._scanning: Task | None = None
-        self._loading: Task | None = None
+        self._loading: dict[Session, Task] = {}
 
-    def open(self, paths: list[Path]) -> None:
-        """What is on screen stays until the new paths prove to hold images."""
+    def open(self, paths: list[Path], key: str = "") -> None:
+        """What is on screen stays until the new paths prove to hold images. `key` picks a stack."""
         paths = [path.absolute() for path in paths]
         previews: list[tuple[Frame, Image]] = []
 
@@ -50,7 +54,7 @@ class Opener(QObject):
                 previews.append((frame, read_image(frame)))
 
         def show_preview() -> None:
-            if previews and self._session.series is None:
+            if previews and self._desk.session.series is None:
                 self.previewed.emit(previews.pop())
 
         def failed(message: str) -> None:
@@ -60,8 +64,10 @@ class Opener(QObject):
         if self._scanning:
             self._scanning.abandon()
         self._scanning = self._tasks.start(
-            lambda progress: scan_paths(paths, progress, preview),
-            lambda scan: self._take_scan(paths, scan),
+            lambda progress: scan_and_remember(paths, progress, preview),
+            lambda scan: self._take_scan(
+                paths, scan, next(((s, None) for s in scan.stacks if key and s.key == key), None)
+            ),
             failed,
             show_preview,
             self._end_scan,
@@ -80,7 +86,7 @@ class Opener(QObject):
         def show(found: tuple[Scan, Stack, int]) -> None:
             scan, stack, index = found
             self._take_scan([frame.path for frame in stack.frames], scan, (stack, index))
-            self._session.show_guest(guest)
+            self._desk.session.show_guest(guest)
 
         if self._scanning:
             self._scanning.abandon()
@@ -88,14 +94,53 @@ class Opener(QObject):
 
     def step_patient(self, step: int) -> str:
         """Show the next or the previous patient's best stack. Returns a remark on where that leaves us."""
-        patients, series = self.scan.patients(), self._session.series
-        if series is None or len(patients) < 2:
+        patients, series = self.scan.patients(), self._desk.session.series
+        if series is None or len(patients) < 2 or series.stack not in self.scan.stacks:
             return "Only one patient is open. Open the folder that holds them all."
         at = next(k for k, stacks in enumerate(patients) if series.stack in stacks) + step
         if not 0 <= at < len(patients):
             return f"This is the {'last' if step > 0 else 'first'} of {len(patients)} patients."
         self.show_stack(patients[at][0])
         return f"Patient {at + 1} of {len(patients)}"
+
+    def open_partner(self) -> None:
+        """Put the likeliest series to compare with on the other side: this patient's, from another date if any."""
+        series = self._desk.session.series
+        if series is None or self._desk.other.series:
+            return
+        own = series.stack
+
+        def best(entries: list[Entry]) -> Entry | None:
+            theirs = [
+                e
+                for e in entries
+                if e.key != own.key and e.tags.has_hu and not patient_doubt(e.tags, own.tags)
+            ]
+            return min(
+                theirs,
+                key=lambda e: (e.plane != own.plane, e.tags.study_date == own.tags.study_date, e.rank),
+                default=None,
+            )
+
+        def show(entry: Entry | None) -> None:
+            if self._desk.session.series is series and self._desk.other.series is None and self.wants_partner:
+                self._desk.activate(self._desk.other)
+                if stack := next(
+                    (stack for stack in self.scan.stacks if entry and stack.key == entry.key), None
+                ):
+                    self.show_stack(stack)
+                elif entry:
+                    self.open(entry.folders, entry.key)
+
+        stacks, self.wants_partner = self.scan.stacks, True
+        self._tasks.start(lambda _: best([*map(Entry.of, stacks), *library_entries()]), show, visible=False)
+
+    def close_series(self, session: Session) -> None:
+        self.wants_partner = False
+        if task := self._loading.pop(session, None):
+            task.abandon()
+        if session.series:
+            session.show_series(None)
 
     def open_demo(self) -> None:
         from viewer.imaging.demo import demo_folder
@@ -109,7 +154,9 @@ class Opener(QObject):
             self._notices.post_error(str(error))
             return
         self._notices.clear()
-        self._session.show_series(series, len(stack) // 2 if index is None else min(index, len(stack) - 1))
+        self._desk.session.show_series(
+            series, len(stack) // 2 if index is None else min(index, len(stack) - 1)
+        )
         if faults := [item for item in self.scan.skipped if item.is_fault]:
             more = f"; and {len(faults) - 2} more" if faults[2:] else ""
             text = f"Skipped {'; '.join(map(str, faults[:2]))}{more}."
@@ -117,23 +164,23 @@ class Opener(QObject):
         for note in stack.notes:
             self._notices.post(Notice(note))
         self.remember_place()
-        self._load(series)
+        self._load(self._desk.session, series)
 
     def remember_place(self) -> None:
-        if series := self._session.series:
+        if (series := self._desk.session.series) and series.stack in self.scan.stacks:
             stack = series.stack
             title = " · ".join(
-                filter(None, (patient_text(stack.tags), stack.title, counted(len(stack), "image")))
+                filter(None, (patient_name(stack.tags), stack.title, counted(len(stack), "image")))
             )
-            self._preferences.remember(self.paths, title, stack.tags.series_uid, self._session.index)
+            self._preferences.remember(self.paths, title, stack.tags.series_uid, self._desk.session.index)
 
     def _end_scan(self) -> None:
         self._scanning = None
         self.previewed.emit(None)
-        if self._loading is None:
+        if not self._loading:
             self.settled.emit()
 
-    def _take_scan(self, paths: list[Path], scan: Scan, at: tuple[Stack, int] | None = None) -> None:
+    def _take_scan(self, paths: list[Path], scan: Scan, at: tuple[Stack, int | None] | None = None) -> None:
         self.remember_place()
         self._scanning = None
         self.paths, self.scan = paths, scan
@@ -149,7 +196,9 @@ class Opener(QObject):
             None,
         )
 
-    def _load(self, series: Series) -> None:
+    def _load(self, session: Session, series: Series) -> None:
+        if session.series is not series:
+            return
         arrived: deque[tuple[int, str]] = deque()
         frames = series.stack.frames
 
@@ -157,21 +206,22 @@ class Opener(QObject):
             series.load(progress, lambda k: arrived.append((k, image_of(frames[k], series.volume[k]).digest)))
 
         def take_arrived() -> None:
-            self._session.take_slices(dict(arrived.popleft() for _ in range(len(arrived))))
+            session.take_slices(dict(arrived.popleft() for _ in range(len(arrived))))
 
-        if self._loading:
-            self._loading.abandon()
-        self._loading = self._tasks.start(
-            work, lambda _: self._end_load(series), None, take_arrived, lambda: self._end_load(series)
-        )
+        def end(_: object = None) -> None:
+            self._end_load(session, series)
 
-    def _end_load(self, series: Series) -> None:
-        self._loading = None
+        if session in self._loading:
+            self._loading[session].abandon()
+        self._loading[session] = self._tasks.start(work, end, None, take_arrived, end)
+
+    def _end_load(self, session: Session, series: Series) -> None:
+        del self._loading[session]
         if failures := list(series.failures.values()):
             text = f"Cannot show {counted(len(failures), 'image')}. {failures[0]}."
             self._notices.post(Notice(text, failures[1:], severe=True, topic="failures"))
         if series.waiting:
             text = f"Loading was cancelled: {series.waiting} of {len(series)} images are missing."
-            self._notices.post(Notice(text, remedy=("Load the rest", lambda: self._load(series))))
-        self._session.slice_changed.emit()
+            self._notices.post(Notice(text, remedy=("Load the rest", lambda: self._load(session, series))))
+        session.loaded.emit()
         self.settled.emit()

@@ -8,8 +8,8 @@ from viewer.opinion.library import model_files
 from viewer.opinion.model import SUFFIX
 from viewer.ui.read import evidence_text
 from viewer.ui.read.analyst import Analyst
+from viewer.ui.read.desk import Desk
 from viewer.ui.read.roc_view import RocView
-from viewer.ui.read.session import Session
 from viewer.ui.read.verdict_view import VerdictView
 from viewer.ui.widgets import SpinBox, ask_open, chooser, column, fill, framed, label, row, scrolled, tooltip
 
@@ -17,11 +17,11 @@ _BROWSE = ""
 
 
 class OpinionPanel(QFrame):
-    def __init__(self, session: Session, analyst: Analyst) -> None:
+    def __init__(self, desk: Desk, analyst: Analyst) -> None:
         super().__init__()
         self.setObjectName("panel")
         self.setMinimumWidth(280)
-        self._session, self._analyst = session, analyst
+        self._desk, self._analyst = desk, analyst
         self._shown: tuple[Evidence | None, float | None] = None, None
         self.models = chooser(tip="The model that gives the opinion")
         self.one, self.pooled = QPushButton("This rectangle"), QPushButton()
@@ -63,7 +63,7 @@ class OpinionPanel(QFrame):
         self.prior.valueChanged.connect(lambda percent: analyst.set_prior(percent / 100))
         analyst.model_changed.connect(self._show_model)
         analyst.updated.connect(self._show_opinion)
-        session.findings_changed.connect(self._count_findings)
+        desk.findings_changed.connect(self._count_findings)
         self._count_findings()
         self._show_model()
         self._show_opinion()
@@ -91,9 +91,8 @@ class OpinionPanel(QFrame):
         )
 
     def _count_findings(self) -> None:
-        self.pooled.setText(
-            f"All {len(self._session.findings):,} pooled" if self._session.findings else "All pooled"
-        )
+        count = len(self._analyst.rectangles)
+        self.pooled.setText(f"All {count:,} pooled" if count else "All pooled")
 
     def _show_model(self) -> None:
         self._list_models()
@@ -132,7 +131,7 @@ class OpinionPanel(QFrame):
             )
         if analyst.model is None:
             return "No model", analyst.model_error
-        if not analyst.pooling and self._session.focus is None:
+        if not analyst.pooling and self._desk.session.focus is None:
             where = "around a nodule" if analyst.model.card.kind == "nodule" else "inside an opacity"
             return (
                 "No rectangle",

@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 
-from PySide6.QtCore import QMarginsF, QPointF, QRectF, Qt
-from PySide6.QtGui import QFontMetricsF, QPainter, QPen
+from PySide6.QtCore import QLineF, QMarginsF, QPointF, QRectF, Qt
+from PySide6.QtGui import QFontMetricsF, QPainter, QPen, QTransform
 
+from viewer.imaging.marks import Mark
 from viewer.render import theme
 
 MARGIN = 8
 LINE = 16
-_HANDLE = 2.5
+_HANDLE, _HOLE = 2.5, 14
+_ALARM = "#c62828"
 _BAR_LENGTHS_MM = (1, 2, 5, 10, 20, 50, 100, 200)
 
 
@@ -73,14 +75,49 @@ class Overlay:
         caption = f"{fitting[-1]} mm"
         self.text(painter, x - self._metrics.horizontalAdvance(caption) / 2, y - LINE - 3, caption)
 
-    def rectangle(self, painter: QPainter, box: QRectF, selected: bool) -> None:
-        colour = theme.SELECTED_ROI if selected else theme.OTHER_ROI
+    def mark(self, painter: QPainter, to_screen: QTransform, mark: Mark, selected: bool) -> None:
+        colour, box = (
+            theme.SELECTED_ROI if selected else theme.OTHER_ROI,
+            to_screen.mapRect(QRectF(*mark.rect)),
+        )
+        ends = [to_screen.map(QPointF(*point)) for point in mark.points]
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing, not mark.is_rectangle)
         for shade, width in ((theme.colour("#000000", 140), 3), (theme.colour(colour), 1)):
             painter.setPen(QPen(shade, width))
-            painter.drawRect(box)
-        if selected:
-            for corner in (box.topLeft(), box.topRight(), box.bottomLeft(), box.bottomRight()):
-                painter.fillRect(QRectF(corner, corner) + QMarginsF(*[_HANDLE] * 4), theme.colour(colour))
+            if ends:
+                painter.drawLines([QLineF(*pair) for pair in zip(ends[::2], ends[1::2], strict=True)])
+            elif mark.is_rectangle:
+                painter.drawRect(box)
+            else:
+                painter.drawEllipse(box)
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
+        corners = (box.topLeft(), box.topRight(), box.bottomLeft(), box.bottomRight()) if selected else ()
+        reach = QMarginsF(*[_HANDLE if corners and not ends else 1.5] * 4)
+        for handle in ends or corners:
+            painter.fillRect(QRectF(handle, handle) + reach, theme.colour(colour))
+
+    def crosshair(self, painter: QPainter, area: QRectF, centre: QPointF) -> None:
+        """With a hole in the middle, so that it never covers what it points at."""
+        painter.setPen(QPen(theme.colour(theme.ACCENT, 170), 1))
+        x, y = centre.x(), centre.y()
+        painter.drawLines([QLineF(0, y, x - _HOLE, y), QLineF(x + _HOLE, y, area.right(), y)])
+        painter.drawLines([QLineF(x, 0, x, y - _HOLE), QLineF(x, y + _HOLE, x, area.bottom())])
+
+    def alarm(self, painter: QPainter, area: QRectF, top: float, text: str) -> None:
+        band = QRectF(0, top, area.width(), 1.4 * LINE)
+        painter.fillRect(band, theme.colour(_ALARM))
+        painter.setPen(QPen(theme.colour(_ALARM), 6))
+        painter.drawRect(area)
+        painter.setFont(self._bold)
+        painter.setPen(theme.colour("#ffffff"))
+        painter.drawText(band, Qt.AlignmentFlag.AlignCenter, text)
+
+    def paragraph(self, painter: QPainter, area: QRectF, text: str) -> None:
+        painter.setFont(self.font)
+        painter.setPen(theme.colour(theme.MUTED))
+        painter.drawText(
+            area.adjusted(20, 0, -20, 0), Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap, text
+        )
 
     def model_region(self, painter: QPainter, box: QRectF) -> None:
         painter.setPen(QPen(theme.colour(theme.ACCENT), 1, Qt.PenStyle.DashLine))

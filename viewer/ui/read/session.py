@@ -1,4 +1,4 @@
-"""What the reader has open, is looking at and has marked. Widgets show this and call it."""
+"""What the reader has marked on an open series. Widgets show this and call it."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -12,9 +12,10 @@ from viewer.findings.document import Document, History
 from viewer.findings.finding import Change, Finding, Place
 from viewer.findings.store import Store
 from viewer.imaging.image import Image
+from viewer.imaging.marks import Mark
 from viewer.imaging.rect import Rect
 from viewer.imaging.series import Series
-from viewer.imaging.windowing import PRESETS, Window, opening_window
+from viewer.ui.read.viewing import Viewing
 
 
 class Guest(NamedTuple):
@@ -26,59 +27,53 @@ class Guest(NamedTuple):
     caption: str
 
 
-class Session(QObject):
-    series_changed = Signal()
-    slice_changed = Signal()
-    window_changed = Signal()
+# By a series' first file, so that undo survives a look at another series.
+Histories = dict[Path | None, History]
+
+
+class Session(Viewing):
     findings_changed = Signal()
     selection_changed = Signal()
-    # The rectangle under study has changed: on every step of a drag too.
+    # The mark under study has changed: on every step of a drag too.
     focus_changed = Signal()
     failed = Signal(str)
     said = Signal(str)
 
-    def __init__(self, store: Store, parent: QObject) -> None:
+    def __init__(self, store: Store, histories: Histories, parent: QObject) -> None:
         super().__init__(parent)
         self.store = store
-        self.series: Series | None = None
         self.findings = Document(store)
-        self.index = 0
-        self.window = PRESETS["Lung"]
         self.selected_id: str | None = None
-        # The selected finding's rectangle while it is dragged, or a new one while it is drawn.
-        self.draft: Rect | None = None
-        # The kind that a new rectangle gets.
-        self.kind = "opacity"
+        # The selected finding's mark while it is dragged, or a new one while it is drawn.
+        self.draft: Mark | None = None
         self.guest: Guest | None = None
         self.last_label = ""
-        self.digests: dict[int, str] = {}
         self._indices: dict[str, int] = {}
-        # By a series' first file, so that undo survives a look at another series.
-        self._histories: dict[Path | None, History] = {}
-        self._window_is_set = False
+        self._histories = histories
 
     @property
-    def image(self) -> Image | None:
-        ready = self.series is not None and self.index in self.digests
-        return self.series.image(self.index) if self.series and ready else None
+    def is_held(self) -> bool:
+        return self.draft is not None
 
     @property
     def selected(self) -> Finding | None:
         return self.findings.get(self.selected_id)
 
     @property
-    def focus(self) -> tuple[Image, Rect, str] | None:
-        """The image, rectangle and kind that the panels describe: only ever what is on screen."""
-        image, selected = self.image, self.selected
-        if image is None:
-            return None
-        if self.draft:
-            return image, self.draft, selected.kind if selected else self.kind
+    def mark(self) -> Mark | None:
+        """The one that is highlighted: only ever one on screen."""
+        if self.image is None or self.draft:
+            return self.draft
         if guest := self.guest_here:
-            return image, guest.rect, guest.kind
-        return (
-            (image, selected.rect, selected.kind) if selected in self.findings_here() and selected else None
-        )
+            return Mark(guest.kind, guest.rect)
+        selected = self.selected
+        return selected.mark if selected and selected.digest == self.digests[self.index] else None
+
+    @property
+    def focus(self) -> tuple[Image, Rect, str] | None:
+        """The image, rectangle and kind that the texture and the opinion describe."""
+        image, mark = self.image, self.mark
+        return (image, mark.rect, mark.kind) if image and mark and mark.is_rectangle else None
 
     @property
     def guest_here(self) -> Guest | None:
@@ -99,17 +94,13 @@ class Session(QObject):
         return {digest: Place.of(frames[index]) for digest, index in self._indices.items()}
 
     def show_series(self, series: Series | None, index: int = 0) -> None:
-        self.series, self.index = series, index
         first = series.stack.frames[0].path if series else None
         self.findings = Document(self.store, self._histories.setdefault(first, History()))
-        self.digests, self._indices = {}, {}
+        self._indices = {}
         self.selected_id = self.draft = self.guest = None
-        self._window_is_set = False
-        if series:
-            series.focus = index
-        for signal in (self.series_changed, self.findings_changed, self.selection_changed):
-            signal.emit()
-        self._arrive()
+        super().show_series(series, index)
+        self.findings_changed.emit()
+        self.selection_changed.emit()
 
     def take_slices(self, digests: dict[int, str]) -> None:
         """Slices have loaded: show their saved findings."""
@@ -126,23 +117,6 @@ class Session(QObject):
         if self.index in digests:
             self._arrive()
 
-    def go_to(self, index: int) -> None:
-        if not self.series or self.draft:
-            return
-        index = min(max(index, 0), len(self.series) - 1)
-        if index != self.index:
-            self.index = self.series.focus = index
-            self._arrive()
-
-    def step(self, down: int) -> None:
-        """Positive steps go towards the feet."""
-        if self.series:
-            self.go_to(self.index + (-down if self.series.stack.head_is_last else down))
-
-    def set_window(self, window: Window) -> None:
-        self.window, self._window_is_set = window, True
-        self.window_changed.emit()
-
     def select(self, finding: Finding | None) -> None:
         """Also jumps to its slice."""
         self.selected_id, self.guest = finding.id if finding else None, None
@@ -157,32 +131,33 @@ class Session(QObject):
             at = listed.index(self.selected) + step if self.selected else min(step, 0)
             self.select(listed[at % len(listed)])
 
-    def set_draft(self, rect: Rect | None) -> None:
-        if rect != self.draft:
-            self.draft = rect
+    def set_draft(self, mark: Mark | None) -> None:
+        if mark != self.draft:
+            self.draft = mark
             self.focus_changed.emit()
 
     def commit_draft(self) -> None:
-        rect, self.draft, selected = self.draft, None, self.selected
-        if rect and selected:
-            moved = rect[2:] == selected.rect[2:]
-            self._edit("move" if moved else "resize", replace(selected, rect=rect))
-        elif rect and self.series:
+        mark, self.draft, selected = self.draft, None, self.selected
+        if mark and selected:
+            self._edit("move" if mark.rect[2:] == selected.rect[2:] else "resize", selected.with_mark(mark))
+        elif mark and self.series:
             place = Place.of(self.series.stack.frames[self.index])
-            finding = Finding(self.digests[self.index], rect, place, self.kind)
+            finding = Finding(self.digests[self.index], mark.rect, place).with_mark(mark)
             if self.commit("draw", [Change(None, finding)]):
                 self.select(finding)
-        self.focus_changed.emit()
+        if mark:
+            self.focus_changed.emit()
 
     def nudge(self, dx: int, dy: int, resize: bool) -> None:
-        if (focus := self.focus) and self.selected and not self.draft:
-            image, rect, _ = focus
-            if resize:
-                rect = rect._replace(width=max(rect.width + dx, 1), height=max(rect.height + dy, 1))
-            else:
-                rect = rect.moved(dx, dy)
-            if rect.fits(image.shape):
-                self._edit("resize" if resize else "nudge", replace(self.selected, rect=rect), merge=True)
+        """Lines only move: their ends are for the mouse."""
+        image, mark, selected = self.image, self.mark, self.selected
+        if image and mark and selected and not self.draft and not (resize and mark.points):
+            rect = mark.rect._replace(
+                width=max(mark.rect.width + dx, 1), height=max(mark.rect.height + dy, 1)
+            )
+            mark = mark._replace(rect=rect) if resize else mark.moved(dx, dy)
+            if mark.rect.fits(image.shape):
+                self._edit("resize" if resize else "nudge", selected.with_mark(mark), merge=True)
 
     def set_label(self, text: str) -> None:
         if self.selected:
@@ -195,7 +170,7 @@ class Session(QObject):
             self.selection_changed.emit()
 
     def switch_kind(self) -> None:
-        if finding := self.selected:
+        if (finding := self.selected) and finding.mark.is_rectangle:
             self._edit(
                 "change of kind", replace(finding, kind="nodule" if finding.kind == "opacity" else "opacity")
             )
@@ -226,9 +201,11 @@ class Session(QObject):
         ]
         return [*self.findings, *unseen]
 
-    def catch_up(self) -> None:
-        """Take in what another window has saved."""
-        if not self.draft and self.findings.reload_if_changed():
+    def catch_up(self, always: bool = False) -> None:
+        """Take in what another window has saved; `always`, what the other side of this one has."""
+        if always:
+            self.findings.reload()
+        if always or (not self.draft and self.findings.reload_if_changed()):
             for signal in (self.findings_changed, self.selection_changed, self.focus_changed):
                 signal.emit()
 
@@ -269,8 +246,6 @@ class Session(QObject):
         self.select(self.findings.get(touched.id if touched else self.selected_id))
 
     def _arrive(self) -> None:
-        if self.series and (image := self.image) and not self._window_is_set:
-            self.set_window(opening_window(image))
         here = self.findings_here()
         if guest := self.guest_here:
             # Where the study was of the reader's own findings, the ROI is one of them.
@@ -280,5 +255,5 @@ class Session(QObject):
         elif here and self.selected not in here:
             self.selected_id = here[0].id
             self.selection_changed.emit()
-        self.slice_changed.emit()
+        super()._arrive()
         self.focus_changed.emit()

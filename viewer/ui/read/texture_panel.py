@@ -10,9 +10,9 @@ from PySide6.QtWidgets import QFrame, QLabel
 from viewer.imaging.sheet import write_sheet
 from viewer.render import theme
 from viewer.ui.read.analyst import Analyst
+from viewer.ui.read.desk import Desk
 from viewer.ui.read.feature_table import FeatureTable
 from viewer.ui.read.matrix_view import MatrixView
-from viewer.ui.read.session import Session
 from viewer.ui.widgets import chooser, column, label, row, scrolled, sentence, tooltip
 
 _RECIPES = [("HU recipe", "hu"), ("Paper recipe", "paper")]
@@ -24,11 +24,11 @@ _RECIPE_TIP = (
 
 
 class TexturePanel(QFrame):
-    def __init__(self, session: Session, analyst: Analyst) -> None:
+    def __init__(self, desk: Desk, analyst: Analyst) -> None:
         super().__init__()
         self.setObjectName("panel")
         self.setMinimumWidth(290)
-        self._session, self._analyst = session, analyst
+        self._desk, self._analyst = desk, analyst
         self.recipe = chooser(_RECIPES, _RECIPE_TIP)
         self.matrices, self.table = MatrixView(), FeatureTable()
         self.legend = QLabel(textFormat=Qt.TextFormat.RichText, wordWrap=True)
@@ -52,7 +52,7 @@ class TexturePanel(QFrame):
         self.recipe.activated.connect(lambda: analyst.set_recipe(self.recipe.currentData()))
         analyst.updated.connect(self._show_texture)
         analyst.model_changed.connect(self._show_model)
-        session.series_changed.connect(self._show_recipe)
+        desk.series_changed.connect(self._show_recipe)
         self._show_texture()
 
     def copy_features(self) -> None:
@@ -63,7 +63,7 @@ class TexturePanel(QFrame):
             QGuiApplication.clipboard().setText(text.getvalue())
 
     def _show_recipe(self) -> None:
-        series = self._session.series
+        series = self._desk.session.series
         has_hu = series is None or series.stack.tags.has_hu
         self.recipe.setEnabled(has_hu)
         self.recipe.setCurrentIndex(

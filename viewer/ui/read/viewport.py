@@ -1,213 +1,156 @@
-"""The image on screen. A drag repaints only around the rectangle, over a cached backdrop."""
+"""The acquired slices, with their findings. A drag repaints only around what is dragged."""
 
-from typing import Literal
-
-from PySide6.QtCore import QEvent, QPointF, QRect, QRectF, QSizeF, Qt, Signal
-from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPixmap, QResizeEvent, QWheelEvent
-from PySide6.QtWidgets import QWidget
+from PySide6.QtCore import QRect, QRectF, Qt
+from PySide6.QtGui import QMouseEvent, QPainter
 
 from viewer.findings.finding import Finding
 from viewer.imaging.dicom_frames import Frame
 from viewer.imaging.geometry import edge_letters
 from viewer.imaging.image import Image
+from viewer.imaging.marks import KINDS, RECTANGLE_KINDS, describe_measurement
+from viewer.imaging.placement import Placement
 from viewer.imaging.rect import Rect
+from viewer.imaging.slabs import slab_of_slices
 from viewer.imaging.windowing import opening_window
 from viewer.lungs.attenuation import describe_rectangle
 from viewer.render import theme
 from viewer.render.pictures import slice_picture
 from viewer.ui.read import corner_text, gestures
-from viewer.ui.read.camera import Camera
-from viewer.ui.read.overlay import LINE, MARGIN, Overlay
+from viewer.ui.read.desk import Desk
+from viewer.ui.read.overlay import LINE, MARGIN
 from viewer.ui.read.session import Session
-from viewer.ui.widgets import blank_pixmap, is_stale
-
-Tool = Literal["window", "opacity", "nodule"]
-
-_WHEEL_NOTCH = 120
+from viewer.ui.read.slice_view import SliceView
 
 
-class Viewport(QWidget):
-    double_clicked = Signal()
-
-    def __init__(self, session: Session) -> None:
-        super().__init__()
-        self.camera = Camera()
-        self.tool: Tool = "window"
-        # What a Shift-drag draws while no rectangle tool is active.
-        self.model_kind = "opacity"
-        self.probe = ""
+class Viewport(SliceView):
+    def __init__(self, desk: Desk, session: Session) -> None:
+        super().__init__(desk, session)
         self.callout: list[str] = []
-        self._session = session
-        self._overlay = Overlay()
-        self._backdrop: QPixmap | None = None
+        # Set while comparing: what must not be overlooked, and lesser remarks.
+        self.alarm = self.remark = ""
         self._preview: tuple[Frame, Image] | None = None
         self._model_region: Rect | None = None
         self._live_area = QRect()
         self._numbers: dict[str, int] = {}
-        self._pointer: QPointF | None = None
-        self._drag: gestures.Drag | None = None
-        self._pressed_at: QPointF | None = None
-        self._button = Qt.MouseButton.NoButton
-        self._wheel = 0
-        self.setMinimumSize(320, 320)
-        self.setMouseTracking(True)
-        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
-        self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
         self.setAccessibleName("CT image")
         session.series_changed.connect(self._frame_series)
-        session.slice_changed.connect(self.redraw)
-        session.window_changed.connect(self.redraw)
         session.findings_changed.connect(self._renumber)
-        session.selection_changed.connect(self.redraw)
+        session.slice_changed.connect(self.scrolled)
+        session.point_changed.connect(self.update)
+        for signal in (
+            session.slice_changed,
+            session.display_changed,
+            session.selection_changed,
+            session.loaded,
+        ):
+            signal.connect(self.redraw)
+        desk.activated.connect(self.redraw)
+
+    @property
+    def position(self) -> tuple[int, int]:
+        series, index = self.session.series, self.session.index
+        if series is None:
+            return 0, 1
+        return len(series) - 1 - index if series.stack.head_is_last else index, len(series)
+
+    @property
+    def place(self) -> tuple[Placement, int] | None:
+        return (self.session.placement, self.session.index) if self.session.placement else None
+
+    def step(self, down: int) -> None:
+        self.session.step(down)
 
     def show_preview(self, preview: tuple[Frame, Image] | None) -> None:
         self._preview = preview
         if preview:
-            self.camera.frame(preview[0].tags)
+            self.camera.frame(preview[0].tags.shape, preview[0].tags.spacing_mm, preview[0].tags.orientation)
         self.redraw()
 
     def show_analysis(self, in_lung: bool, model_region: Rect | None) -> None:
-        """Follows every change of the session's focus."""
-        focus = self._session.focus
-        self.callout = describe_rectangle(focus[0], focus[1], in_lung) if focus else []
+        """Follows every change of the session's mark."""
+        image, mark = self.session.image, self.session.mark
+        self.callout = []
+        if image and mark:
+            self.callout = (
+                describe_rectangle(image, mark.rect, in_lung)
+                if mark.is_rectangle
+                else describe_measurement(image, mark)
+            )
         self._model_region = model_region
         self._update_live_area()
 
-    def reset_view(self) -> None:
-        self.camera.reset()
-        self.redraw()
-
-    def zoom(self, factor: float) -> None:
-        self.camera.zoom_about(QRectF(self.rect()).center(), factor)
-        self.redraw()
-
     def reveal_selected(self) -> None:
-        if finding := self._session.selected:
+        if finding := self.session.selected:
             self.camera.reveal(finding.rect)
-            self.redraw()
+            if place := self.place:
+                rect = finding.rect
+                self.session.set_point(
+                    place[0].to_patient(place[1], rect.x + rect.width / 2, rect.y + rect.height / 2)
+                )
+            self._move_camera()
 
     def redraw(self) -> None:
-        self._backdrop = None
-        self._update_probe()
+        super().redraw()
         self._update_live_area()
-        self.update()
 
-    def resizeEvent(self, event: QResizeEvent) -> None:
-        self.camera.resize(QSizeF(event.size()))
-        self.redraw()
+    @property
+    def _is_active(self) -> bool:
+        return self.desk.session is self.session
 
-    def paintEvent(self, event: QPaintEvent) -> None:
-        if self._backdrop is None or is_stale(self._backdrop, self):
-            self._backdrop = self._paint_backdrop()
-        with QPainter(self) as painter:
-            painter.drawPixmap(0, 0, self._backdrop)
-            if self.probe:
-                painter.setFont(self._overlay.font)
-                self._overlay.text(painter, MARGIN, self._probe_area().top(), self.probe)
-            if focus := self._session.focus:
-                box = self.camera.to_screen(focus[1])
-                outer = self._outer_box(focus[1])
-                if outer != box:
-                    self._overlay.model_region(painter, outer)
-                self._overlay.rectangle(painter, box, selected=True)
-                if selected := self._session.selected:
-                    self._overlay.tag(painter, outer, self._tag(selected), selected=True)
-                elif guest := self._session.guest_here:
-                    self._overlay.tag(painter, outer, guest.caption, selected=True)
-                self._overlay.callout(painter, self._callout_box(outer), self.callout)
+    def _kind_drawn(self, event: QMouseEvent) -> str | None:
+        tool = self.desk.tool
+        if event.modifiers() & Qt.KeyboardModifier.ShiftModifier and tool not in RECTANGLE_KINDS:
+            return self.desk.usual_kind
+        return tool if tool in KINDS else None
 
-    def mousePressEvent(self, event: QMouseEvent) -> None:
-        if self._drag is None:
-            self._drag, self._pressed_at, self._button = (
-                self._begin_drag(event),
-                event.position(),
-                event.button(),
-            )
-
-    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
-        if event.button() == Qt.MouseButton.LeftButton:
-            self.double_clicked.emit()
-        else:
-            self.mousePressEvent(event)
-
-    def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        self._pointer = point = event.position()
-        if self._drag is None:
-            grip = None if self._always_draws(event) else gestures.grip_at(self._session, self.camera, point)
-            draws = self.tool != "window" or self._always_draws(event)
-            idle = Qt.CursorShape.CrossCursor if draws else Qt.CursorShape.ArrowCursor
-            self.setCursor(gestures.cursor_for(grip, self.camera) if grip else idle)
-        elif (
-            self._pressed_at is None or (point - self._pressed_at).manhattanLength() >= gestures.CLICK_PIXELS
-        ):
-            self._pressed_at = None
-            self._drag(point)
-        self._update_probe()
-
-    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
-        if self._drag and event.button() == self._button:
-            self.mouseMoveEvent(event)
-            self._drag = None
-            self._session.commit_draft()
-
-    def keyPressEvent(self, event: QKeyEvent) -> None:
-        if event.key() != Qt.Key.Key_Escape:
-            super().keyPressEvent(event)
-        elif self._drag:
-            self._drag = None
-            self._session.set_draft(None)
-        else:
-            self._session.select(None)
-
-    def wheelEvent(self, event: QWheelEvent) -> None:
-        if event.modifiers() & Qt.KeyboardModifier.ControlModifier:
-            self.camera.zoom_about(event.position(), 1.0015 ** event.angleDelta().y())
-            self.redraw()
-            return
-        # A touchpad sends fractions of a notch.
-        self._wheel += event.angleDelta().y()
-        notches = int(self._wheel / _WHEEL_NOTCH)
-        self._wheel -= notches * _WHEEL_NOTCH
-        self._session.step(-notches)
-
-    def leaveEvent(self, event: QEvent) -> None:
-        self._pointer = None
-        self._update_probe()
-
-    @staticmethod
-    def _always_draws(event: QMouseEvent) -> bool:
-        return bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier)
-
-    def _begin_drag(self, event: QMouseEvent) -> gestures.Drag | None:
-        session, camera, start = self._session, self.camera, event.position()
-        if event.button() == Qt.MouseButton.MiddleButton:
-            return gestures.steer(start, camera.pan, self.redraw)
-        if event.button() == Qt.MouseButton.RightButton:
-            return gestures.steer(
-                start, lambda by: camera.zoom_about(start, gestures.zoom_factor(by)), self.redraw
-            )
-        if event.button() != Qt.MouseButton.LeftButton or (image := session.image) is None:
+    def _grip(self, event: QMouseEvent) -> gestures.Grip | None:
+        if event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
             return None
-        if not self._always_draws(event) and (grip := gestures.grip_at(session, camera, start)):
+        grip = gestures.grip_at(self.session, self.camera, event.position())
+        # A ruler can start inside a rectangle, and the crosshair can go anywhere.
+        return grip if grip and self.desk.tool in ("window", grip.finding.kind) else None
+
+    def _hover(self, event: QMouseEvent) -> None:
+        if grip := self._grip(event):
+            self.setCursor(gestures.cursor_for(grip, self.camera))
+        elif self._kind_drawn(event):
+            self.setCursor(Qt.CursorShape.CrossCursor)
+        else:
+            super()._hover(event)
+
+    def _begin_tool(self, event: QMouseEvent) -> gestures.Drag | None:
+        session, start = self.session, event.position()
+        if (image := session.image) is None:
+            return None
+        if grip := self._grip(event):
             session.select(grip.finding)
-            return gestures.adjust(session, camera, start, image.shape, grip)
-        if self.tool != "window" or self._always_draws(event):
+            return gestures.adjust(session, self.camera, start, image, grip)
+        if kind := self._kind_drawn(event):
             session.select(None)
-            session.kind = self.model_kind if self.tool == "window" else self.tool
-            return gestures.draw(session, camera, start, image.shape)
-        return gestures.window_level(session, start)
+            return gestures.draw(session, self.camera, start, image, kind)
+        return super()._begin_tool(event)
+
+    def _probe_at(self, column: int, row: int) -> str:
+        image = self.session.image
+        text = corner_text.probe_text(image, column, row) if image else ""
+        return f"{text}  (acquired)" if text and self.session.slab else text
 
     def _frame_series(self) -> None:
         self._drag = None
-        if self._session.series:
-            self.camera.frame(self._session.series.stack.tags)
+        if series := self.session.series:
+            tags = series.stack.tags
+            self.camera.frame(tags.shape, tags.spacing_mm, tags.orientation)
 
     def _renumber(self) -> None:
-        self._numbers = {finding.id: number for number, finding in enumerate(self._session.findings, 1)}
+        self._numbers = {finding.id: number for number, finding in enumerate(self.session.findings, 1)}
         self.redraw()
 
-    def _tag(self, finding: Finding) -> str:
-        return self._overlay.shortened(f"{self._numbers.get(finding.id, '')}  {finding.label}".strip())
+    def _tag(self, finding: Finding, with_size: bool) -> str:
+        image = self.session.image
+        size = describe_measurement(image, finding.mark)[0] if with_size and image and finding.points else ""
+        return self._overlay.shortened(
+            "  ".join(filter(None, (str(self._numbers.get(finding.id, "")), size, finding.label)))
+        )
 
     def _outer_box(self, rect: Rect) -> QRectF:
         return self.camera.to_screen(self._model_region or rect).united(self.camera.to_screen(rect))
@@ -218,29 +161,30 @@ class Viewport(QWidget):
     def _update_live_area(self) -> None:
         self.update(self._live_area)
         self._live_area = QRect()
-        if focus := self._session.focus:
-            outer = self._outer_box(focus[1])
+        if mark := self.session.mark:
+            outer = self._outer_box(mark.rect)
             tag = QRectF(outer.left(), outer.top() - LINE - 4, 140, LINE)
             self._live_area = (
                 outer.united(tag).united(self._callout_box(outer)).adjusted(-5, -5, 5, 5).toAlignedRect()
             )
             self.update(self._live_area)
 
-    def _probe_area(self) -> QRect:
-        return QRect(0, self.height() - MARGIN - 2 * LINE, 260, LINE)
+    def _paint_live(self, painter: QPainter) -> None:
+        session, overlay = self.session, self._overlay
+        if not self._is_active or (mark := session.mark) is None:
+            return
+        outer = self._outer_box(mark.rect)
+        if outer != self.camera.to_screen(mark.rect):
+            overlay.model_region(painter, outer)
+        overlay.mark(painter, self.camera.transform, mark, selected=True)
+        if selected := session.selected:
+            overlay.tag(painter, outer, self._tag(selected, with_size=False), selected=True)
+        elif guest := session.guest_here:
+            overlay.tag(painter, outer, guest.caption, selected=True)
+        overlay.callout(painter, self._callout_box(outer), self.callout)
 
-    def _update_probe(self) -> None:
-        image, point = self._session.image, self._pointer
-        probe = (
-            corner_text.probe_text(image, *self.camera.pixel_at(point)) if image and point is not None else ""
-        )
-        if probe != self.probe:
-            self.probe = probe
-            self.update(self._probe_area())
-
-    def _paint_backdrop(self) -> QPixmap:
-        pixmap = blank_pixmap(self, "#000000")
-        session, overlay, area = self._session, self._overlay, QRectF(self.rect())
+    def _paint_scene(self, painter: QPainter, area: QRectF) -> None:
+        session, overlay, middle = self.session, self._overlay, area.center()
         series, image, window = session.series, session.image, session.window
         if series:
             frame = series.stack.frames[session.index]
@@ -248,33 +192,49 @@ class Viewport(QWidget):
             frame, image = self._preview
             window = opening_window(image)
         else:
-            return pixmap
-        tags = frame.tags
-        with QPainter(pixmap) as painter:
-            if image:
-                painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
-                painter.setTransform(self.camera.transform)
-                painter.drawImage(0, 0, slice_picture(image, window, tags.inverted))
-                painter.resetTransform()
-            elif series:
-                failure = series.failures.get(session.index)
-                lines = (
-                    ["This image cannot be shown", *failure.split(": ", 1)] if failure else ["Not loaded yet"]
+            overlay.centred(
+                painter, middle.x(), middle.y(), ["Pick a series on the left, or in Browse"], theme.MUTED
+            )
+            return
+        tags, warnings = frame.tags, corner_text.warning_lines(frame, series, session.index)
+        if image:
+            slab = slab_of_slices(series, session.index, session.slab) if series and session.slab else None
+            if slab is not None:
+                warnings += [str(session.slab), "Measured on the acquired slice, not the slab"]
+            pixels = image.pixels if slab is None else slab
+            self._paint_picture(
+                painter, slice_picture(pixels, image.padding, window, tags.inverted != session.inverted)
+            )
+        elif series:
+            failure = series.failures.get(session.index)
+            lines = (
+                ["This image cannot be shown", failure.partition(": ")[2]] if failure else ["Not loaded yet"]
+            )
+            overlay.centred(painter, middle.x(), middle.y() - LINE, lines, theme.WARNING)
+        overlay.corner(painter, area, corner_text.patient_lines(tags), right=False, bottom=False)
+        overlay.corner(painter, area, corner_text.acquisition_lines(tags), right=True, bottom=False)
+        overlay.corner(painter, area, [corner_text.window_text(window)], right=False, bottom=True)
+        overlay.corner(painter, area, corner_text.place_lines(frame), right=True, bottom=True)
+        top = MARGIN + 4.25 * LINE
+        if self.alarm:
+            overlay.alarm(painter, area, top, self.alarm)
+        overlay.centred(
+            painter,
+            middle.x(),
+            top + 1.6 * LINE * bool(self.alarm),
+            [*filter(None, [self.remark]), *warnings],
+            theme.WARNING,
+        )
+        if tags.orientation:
+            overlay.letters(painter, area, edge_letters(tags.orientation))
+        if tags.spacing_mm:
+            overlay.scale_bar(painter, area, self.camera.pixels_per_mm)
+        for finding in session.findings_here():
+            if finding.id != session.selected_id or not self._is_active:
+                overlay.mark(painter, self.camera.transform, finding.mark, selected=False)
+                overlay.tag(
+                    painter,
+                    self.camera.to_screen(finding.rect),
+                    self._tag(finding, with_size=True),
+                    selected=False,
                 )
-                overlay.centred(painter, area.center().x(), area.center().y() - LINE, lines, theme.WARNING)
-            overlay.corner(painter, area, corner_text.patient_lines(tags), right=False, bottom=False)
-            overlay.corner(painter, area, corner_text.acquisition_lines(tags), right=True, bottom=False)
-            overlay.corner(painter, area, [corner_text.window_text(window)], right=False, bottom=True)
-            overlay.corner(painter, area, corner_text.place_lines(frame), right=True, bottom=True)
-            warnings = corner_text.warning_lines(frame, series, session.index)
-            overlay.centred(painter, area.center().x(), MARGIN + 4.25 * LINE, warnings, theme.WARNING)
-            if tags.orientation:
-                overlay.letters(painter, area, edge_letters(tags.orientation))
-            if tags.spacing_mm:
-                overlay.scale_bar(painter, area, self.camera.pixels_per_mm)
-            for finding in session.findings_here():
-                if finding.id != session.selected_id:
-                    box = self.camera.to_screen(finding.rect)
-                    overlay.rectangle(painter, box, selected=False)
-                    overlay.tag(painter, box, self._tag(finding), selected=False)
-        return pixmap

@@ -6,6 +6,7 @@ from pathlib import Path
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QListWidget, QListWidgetItem
 
+from viewer.ui.identifiers import shown
 from viewer.ui.preferences import Preferences
 from viewer.ui.widgets import button, column, framed, label, row
 
@@ -47,7 +48,7 @@ class Welcome(QFrame):
         content = framed(
             column(
                 label("Open a chest CT", "title"),
-                label("Drop a folder or DICOM files anywhere in this window, or choose them."),
+                label("Drop a folder, a zip or files anywhere in this window, or choose them."),
                 buttons,
                 label(_STEPS, "muted"),
                 self._recent_box,
@@ -61,7 +62,9 @@ class Welcome(QFrame):
     def refresh(self) -> None:
         self.recent.clear()
         for entry in self._preferences.recent:
-            item = QListWidgetItem(f"{entry.title}\n{entry.paths[0]}", self.recent)
+            item = QListWidgetItem(
+                shown(f"{entry.title}\n{entry.paths[0]}", "Identifiers hidden\n"), self.recent
+            )
             item.setData(Qt.ItemDataRole.UserRole, entry)
         self.recent.setFixedHeight(max(self.recent.sizeHintForRow(0), 0) * min(self.recent.count(), 6) + 6)
         self._recent_box.setVisible(bool(self._preferences.recent))

@@ -14,6 +14,7 @@ from viewer.learning.tables import Table, cell_for_reading, column_title
 from viewer.opinion.card import Estimate
 from viewer.render import theme
 from viewer.render.plot import Plot, save_plot
+from viewer.ui.identifiers import shown
 from viewer.ui.widgets import ask_save, button, column, label, row
 
 Index = QModelIndex | QPersistentModelIndex
@@ -50,7 +51,7 @@ class TableModel(QAbstractTableModel):
         name = self.columns[index.column()]
         cell = self.table.rows[self.order[index.row()]].get(name)
         if role == Qt.ItemDataRole.DisplayRole:
-            return cell_for_reading(cell)
+            return shown(str(cell)) if name in ("patient", "image") else cell_for_reading(cell)
         if role == Qt.ItemDataRole.ForegroundRole and name == "result":
             return theme.colour(_COLOURS[str(cell)])
         return None

@@ -71,7 +71,7 @@ class CohortPage(Page):
                 (s, s.cell("label") or "unlabelled") for s in (measurement.samples if measurement else [])
             ]
         pictured = [entry for entry in entries if entry[0].source]
-        self.gallery.thumbnails.load(pictured)
+        self.gallery.listed.load(pictured)
         self.gallery.setVisible(bool(pictured) or cohort is None)
         self._no_images.setVisible(self.gallery.isHidden())
         self._show_all.setVisible(label is not None or patient is not None)

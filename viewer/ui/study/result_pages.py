@@ -6,7 +6,8 @@ from PySide6.QtCore import Qt, Signal
 
 from viewer.learning import tables
 from viewer.learning.cohort import tidy_label
-from viewer.learning.measurement import Sample, is_numeric
+from viewer.learning.feature_columns import is_numeric
+from viewer.learning.measurement import Sample
 from viewer.learning.metrics import METRIC_TITLES
 from viewer.learning.statistics import Agreement
 from viewer.learning.study import NESTED_CHOICE, Key, Study
@@ -169,7 +170,10 @@ class ReaderPage(ResultPage):
         fill(self.reader, [("Reader's column…", ""), *((name, name) for name in numbers)])
         fill(
             self.system,
-            [("System's column…", ""), *((name, name) for name in (*numbers, *cohort.feature_names))],
+            [
+                ("System's column…", ""),
+                *((name, name) for name in dict.fromkeys((*numbers, *cohort.feature_names))),
+            ],
         )
         labels, reader, system = (box.currentData() for box in (self.labels, self.reader, self.system))
         self.problem.clear()

@@ -11,7 +11,7 @@ from viewer.learning.roc import nearest_point, roc_band, usual_point
 from viewer.learning.study import Key, Study
 from viewer.learning.tables import Table, comparison_table, threshold_tables
 from viewer.render import theme
-from viewer.render.study_plots import draw_rocs, rivals
+from viewer.render.study_plots import curve_auc, draw_rocs, rivals
 from viewer.ui.study.boxes import PlotBox, TableBox
 from viewer.ui.study.page import ResultPage
 from viewer.ui.study.state import StudyState
@@ -49,7 +49,10 @@ class RocPage(ResultPage):
         self._cases, cases, chosen = None, study.results[key].cases, self.positive.currentData()
 
         def work() -> Table:
+            # Both are remembered, so drawing does not wait for them.
             roc_band(cases, chosen)
+            for rival in rivals(study, key):
+                curve_auc(study.results[rival], chosen)
             tests = comparison_table(study, key, rivals(study, key)).rows
             return Table(
                 [

@@ -54,6 +54,8 @@ class StudyState(QObject):
         self.key: Key | None = None
         self._store = store
         self._description = Description()
+        # Imported for a table; those for the reader's findings are in the store.
+        self._diagnoses: dict[str, str] | None = None
         self._findings_seen: Sheet | None = None
         self._external_tested: Path | None = None
         self._preparing: Task | None = None
@@ -71,7 +73,7 @@ class StudyState(QObject):
 
     def load(self, source: str, patterns: tuple[str, ...] = ()) -> None:
         if source != self.source:
-            self.selection, self.external = Selection(), None
+            self.selection, self.external, self._diagnoses = Selection(), None, None
             self.configure(threshold=None, audit_columns=())
         self.source, self.patterns, self.measurement = source, patterns, None
         self.measured.emit()
@@ -81,7 +83,7 @@ class StudyState(QObject):
         except InputError as error:
             self._set_cohort(None, str(error))
             return
-        named = self.selection.label or "label", *self.settings.audit_columns
+        named = [self.selection.label or "label"]
 
         def measure(progress: Progress) -> tuple[Measurement, Description]:
             if sheet:
@@ -112,7 +114,8 @@ class StudyState(QObject):
             self._store.add_diagnoses(diagnoses)
             self.load(FINDINGS)
         elif self.measurement:
-            self._take_measurement(with_diagnoses(self.measurement, diagnoses), self._description)
+            self._diagnoses = diagnoses
+            self._take_measurement(self.measurement, self._description)
         return match_summary(diagnoses, (sample.patient for sample in samples))
 
     def select(self, selection: Selection) -> None:
@@ -134,8 +137,10 @@ class StudyState(QObject):
             )
 
     def configure(self, **changes: object) -> None:
-        self.settings = replace(self.settings, **changes)  # type: ignore[arg-type]
+        seed, self.settings = self.settings.seed, replace(self.settings, **changes)  # type: ignore[arg-type]
         self.settings_changed.emit()
+        if seed != self.settings.seed:
+            self.select(self.selection)
 
     def set_external(self, path: Path | None) -> None:
         self.external = path
@@ -143,11 +148,14 @@ class StudyState(QObject):
 
     def run(self) -> None:
         cohort, settings, table, selection = self.cohort, self.settings, self.external, self.selection
+        diagnoses = self._store.diagnoses() if self.source == FINDINGS else self._diagnoses
         if cohort is None or self.running:
             return
 
         def work(progress: Progress) -> Study:
-            external = sources.external_cohort(table, cohort, selection, progress) if table else None
+            external = (
+                sources.external_cohort(table, cohort, selection, diagnoses, progress) if table else None
+            )
             return run_study(cohort, settings, external, progress)
 
         def done(study: Study) -> None:
@@ -187,6 +195,8 @@ class StudyState(QObject):
         )
 
     def _take_measurement(self, measurement: Measurement, description: Description) -> None:
+        if self._diagnoses is not None:
+            measurement = with_diagnoses(measurement, self._diagnoses)
         self.measurement, self._description = measurement, description
         self.measured.emit()
         self.select(self.selection)

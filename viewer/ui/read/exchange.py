@@ -1,0 +1,86 @@
+"""Findings and pictures going out of the Read workspace, and tables coming in."""
+
+from pathlib import Path
+
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtGui import QGuiApplication, QPixmap
+from PySide6.QtWidgets import QWidget
+
+from viewer.errors import InputError
+from viewer.findings.finding import Change, Finding
+from viewer.findings.table import export_findings, not_yet_saved, read_findings
+from viewer.ui.identifiers import Identifiers
+from viewer.ui.notice_bar import Notice, NoticeBar
+from viewer.ui.read.desk import Desk
+from viewer.ui.tasks import Tasks
+from viewer.ui.widgets import ask_open, ask_save, counted
+
+
+class Exchange(QObject):
+    said = Signal(str)
+
+    def __init__(self, desk: Desk, tasks: Tasks, notices: NoticeBar, parent: QWidget) -> None:
+        super().__init__(parent)
+        self._desk, self._tasks, self._notices, self._widget = desk, tasks, notices, parent
+
+    def export_table(self, everything: bool) -> None:
+        store = self._desk.store
+        try:
+            findings, diagnoses = (
+                store.everything() if everything else self._desk.session.findings_to_export(),
+                store.diagnoses(),
+            )
+            if not findings:
+                raise InputError("There are no findings to export.")
+        except InputError as error:
+            self._notices.post_error(str(error))
+            return
+        if path := ask_save(
+            self._widget, "Export findings as an ROI table", "findings.csv", "CSV table (*.csv)"
+        ):
+            self._tasks.start(
+                lambda progress: export_findings(findings, path, diagnoses, progress),
+                lambda _: self.said.emit(f"Exported {counted(len(findings), 'finding')} to {path}"),
+            )
+
+    def import_table(self, path: Path | None = None) -> None:
+        if table := path or ask_open(self._widget, "Import an ROI table"):
+            places = self._desk.session.places()
+            self._tasks.start(lambda progress: read_findings(table, places, progress), self._take_imported)
+
+    def copy_picture(self, picture: QPixmap) -> None:
+        QGuiApplication.clipboard().setPixmap(picture)
+        self.said.emit(f"The view is copied.{self._caution()}")
+
+    def save_picture(self, picture: QPixmap) -> None:
+        if path := ask_save(
+            self._widget, "Save the view", "view.png", "PNG picture (*.png);;JPEG picture (*.jpg)"
+        ):
+            if picture.save(str(path), quality=95 if path.suffix.lower() != ".png" else -1):
+                self.said.emit(f"The view is saved as {path}.{self._caution()}")
+            else:
+                self._notices.post_error(
+                    f"Cannot write {path}: check the folder, and that it ends in .png or .jpg."
+                )
+
+    @staticmethod
+    def _caution() -> str:
+        return "" if Identifiers.hidden else " It shows the patient's name and id; H hides them."
+
+    def _take_imported(self, outcome: tuple[list[Finding], list[str]]) -> None:
+        (findings, failures), session = outcome, self._desk.session
+        fresh = not_yet_saved(findings, session.store)
+        if fresh and not session.commit("import", [Change(None, finding) for finding in fresh]):
+            return
+        self._desk.other.catch_up(always=True)
+        parts = [f"Imported {counted(len(fresh), 'finding')}."]
+        if len(fresh) < len(findings):
+            parts.append(f"{len(findings) - len(fresh)} were there already.")
+        here = [finding for finding in fresh if session.findings.get(finding.id)]
+        if len(here) < len(fresh):
+            parts.append(f"{len(fresh) - len(here)} will show when their series is opened.")
+        if failures:
+            parts.append(f"{counted(len(failures), 'row')} failed: {failures[0]}.")
+        self._notices.post(Notice(" ".join(parts), failures[1:], severe=bool(failures), topic="import"))
+        if here:
+            session.select(here[0])

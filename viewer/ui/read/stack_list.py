@@ -1,0 +1,101 @@
+"""The stacks of what was opened, with thumbnails."""
+
+from functools import partial
+from typing import Any
+
+from PySide6.QtCore import QAbstractListModel, QModelIndex, QPersistentModelIndex, QSize, Qt
+from PySide6.QtWidgets import QListView
+
+from viewer.imaging.source import Source
+from viewer.imaging.stack import Stack
+from viewer.imaging.thumbnail import image_thumbnail
+from viewer.ui.identifiers import shown
+from viewer.ui.read.corner_text import date_text, patient_text, series_title
+from viewer.ui.read.desk import Desk
+from viewer.ui.read.opener import Opener
+from viewer.ui.tasks import Tasks
+from viewer.ui.thumbnails import Thumbnails
+from viewer.ui.widgets import counted, tooltip
+
+_SIDE, _MAX_HEIGHT = 40, 250
+
+
+class StackModel(QAbstractListModel):
+    def __init__(self, tasks: Tasks, parent: QListView) -> None:
+        super().__init__(parent)
+        self.stacks: list[Stack] = []
+        self.thumbnails = Thumbnails(tasks, partial(image_thumbnail, side=2 * _SIDE), _SIDE, self)
+        self._several_patients = self._several_dates = False
+
+    def load(self, patients: list[list[Stack]]) -> None:
+        self.beginResetModel()
+        self.stacks = [stack for stacks in patients for stack in stacks]
+        self._several_patients = len(patients) > 1
+        self._several_dates = len({stack.tags.study_date for stack in self.stacks}) > 1
+        self.endResetModel()
+
+    def rowCount(self, parent: QModelIndex | QPersistentModelIndex | None = None) -> int:
+        return len(self.stacks)
+
+    def data(
+        self, index: QModelIndex | QPersistentModelIndex, role: int = Qt.ItemDataRole.DisplayRole
+    ) -> Any:
+        stack = self.stacks[index.row()]
+        if role == Qt.ItemDataRole.DecorationRole:
+            return self.thumbnails.get(Source.of(stack.frames[len(stack) // 2]))
+        if role == Qt.ItemDataRole.DisplayRole:
+            return "\n".join(self._lines(stack))
+        return (
+            tooltip("\n".join([*self._lines(stack), *stack.notes]))
+            if role == Qt.ItemDataRole.ToolTipRole
+            else None
+        )
+
+    def _lines(self, stack: Stack) -> list[str]:
+        tags = stack.tags
+        thickness = f"{tags.thickness_mm:g} mm" if tags.thickness_mm else ""
+        facts = tags.modality if tags.modality != "CT" else "", thickness, tags.kernel
+        return [
+            *[patient_text(tags)] * self._several_patients,
+            *[shown(date_text(tags.study_date))] * self._several_dates,
+            series_title(tags, stack.title),
+            counted(len(stack), "image"),
+            " · ".join(filter(None, facts)),
+        ]
+
+
+class StackList(QListView):
+    def __init__(self, desk: Desk, opener: Opener, tasks: Tasks) -> None:
+        super().__init__()
+        self._desk, self._opener = desk, opener
+        self.listed = StackModel(tasks, self)
+        self.setModel(self.listed)
+        self.setUniformItemSizes(True)
+        self.setIconSize(QSize(_SIDE, _SIDE))
+        self.setStyleSheet("font-size: 12px")
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.clicked.connect(self._pick)
+        self.listed.thumbnails.arrived.connect(self.viewport().update)
+        opener.scanned.connect(self._list)
+        desk.series_changed.connect(self._mark)
+
+    def _list(self) -> None:
+        self.listed.load(self._opener.scan.patients())
+        self.setFixedHeight(min(self.sizeHintForRow(0) * len(self.listed.stacks) + 4, _MAX_HEIGHT))
+        self._mark()
+
+    def _mark(self) -> None:
+        series = self._desk.session.series
+        rows = (
+            k
+            for k, stack in enumerate(self.listed.stacks)
+            if series and stack.frames[0][:2] == series.stack.frames[0][:2]
+        )
+        self.setCurrentIndex(self.listed.index(next(rows, -1)))
+
+    def _pick(self, index: QModelIndex) -> None:
+        stack, series = self.listed.stacks[index.row()], self._desk.session.series
+        if series is None or stack.key != series.stack.key:
+            self._opener.show_stack(stack)
+        self._mark()
