@@ -1,12 +1,36 @@
 import tempfile
 import time
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 
-from viewer.imaging.demo import write_phantom
+from viewer.imaging.demo import phantom_dataset, write_phantom
 from viewer.imaging.phantom import Phantom
+
+
+FRAME_MS = 1000 / 60
+
+
+def write_long_series(folder: Path, slices, size=512, number=1, **tags):
+    """The phantom's slices over and over, 0.6 mm apart, as real DICOM files."""
+    datasets = _phantom_datasets(size)
+    folder.mkdir(parents=True)
+    for index in range(slices):
+        dataset = datasets[index * len(datasets) // slices]
+        dataset.update(
+            {"SeriesInstanceUID": f"1.2.{number}", "SOPInstanceUID": f"1.2.{number}.{index}"} | tags
+        )
+        dataset.InstanceNumber, dataset.ImagePositionPatient[2] = index, round(0.6 * index, 1)
+        dataset.save_as(folder / f"{index}.dcm", enforce_file_format=True)
+    return folder
+
+
+@cache
+def _phantom_datasets(size):
+    phantom = Phantom(size=size, step_mm=12)
+    return [phantom_dataset(phantom, index) for index in range(len(phantom.z_mm))]
 
 
 def side_by_side(contestants, rounds, calls=1):

@@ -5,10 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.common import real_or_phantom, verdict
+from benchmarks.common import FRAME_MS, real_or_phantom, verdict
 from benchmarks.window import open_window, wait_until
 
-FRAME_MS = 1000 / 60
 MOVES = 300
 PROPERTIES = ("contrast", "dissimilarity", "homogeneity", "ASM", "correlation", "variance", "entropy")
 
@@ -81,10 +80,3 @@ def run(data: Path):
                 f"{release:.0f} ms); peer {usual:.1f} ms; {verdict(usual / np.median(ours), 3)}"
             )
             read.session.undo()
-        scrolls = []
-        for step in range(200):
-            start = time.perf_counter()
-            read.session.step(1 if step // 25 % 2 else -1)
-            application.processEvents()
-            scrolls.append(1000 * (time.perf_counter() - start))
-        print(f"Scrolling one slice: 95th percentile {np.percentile(scrolls, 95):.1f} ms")

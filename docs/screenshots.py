@@ -2,9 +2,12 @@
 
 from pathlib import Path
 
+import numpy as np
+
 from benchmarks.window import open_window, wait_until
 from viewer.imaging.marks import Mark
 from viewer.imaging.phantom import Phantom
+from viewer.imaging.slabs import Slab
 
 FOLDER = Path(__file__).parent / "images"
 
@@ -28,6 +31,12 @@ if __name__ == "__main__":
         session.select(session.selected)
         settle()
         window.grab().save(str(FOLDER / "read.png"))
+        window.read.set_layout("planes")
+        session.select(None)
+        session.set_slab(Slab("MIP", 10))
+        session.set_point(np.array([-66.0, 24, 60]))
+        settle()
+        window.grab().save(str(FOLDER / "planes.png"))
         window.switch.setCurrentIndex(1)
         settle()
         window.study.state.run()

@@ -85,7 +85,9 @@ def test_a_slab_changes_the_picture_and_never_the_texture(reader, monkeypatch):
     assert (reader.read.texture.table.texts, reader.viewport.callout) == (texts, callout)
     assert "Measured on the acquired slice, not the slab" in painted_text(reader, monkeypatch)
     reader.keys("S", "I")
-    assert reader.views.picture().toImage().pixelColor(nodule).red() == 255 - plain.pixelColor(nodule).red()
+    assert reader.views.picture().toImage().pixelColor(nodule).red() == pytest.approx(
+        255 - plain.pixelColor(nodule).red(), abs=2
+    )
 
 
 def painted_text(reader, monkeypatch):

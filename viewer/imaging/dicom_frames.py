@@ -46,7 +46,8 @@ class NotDicom(InputError):
 
 
 class Frame(NamedTuple):
-    path: Path
+    # Text, because making a `Path` of each file would be a third of the time to browse a folder again.
+    file: str
     # Place in a multi-frame file, from 0, and how many frames the file has.
     number: int
     count_in_file: int
@@ -58,6 +59,10 @@ class Frame(NamedTuple):
     position: Vector | None = None
     # For a picture that a table has calibrated: the HU of black and of white.
     hu_range: tuple[float, float] | None = None
+
+    @property
+    def path(self) -> Path:
+        return Path(self.file)
 
     @property
     def citation(self) -> str:
@@ -167,7 +172,7 @@ def _frame(path: Path, number: int, count: int, pixel_offset: int, tags: Tags, o
     xyz = as_numbers(position, 3)
     place = (xyz[0], xyz[1], xyz[2]) if xyz else None
     return Frame(
-        path, number, count, pixel_offset, tags, sop_uid, _whole(instance), _whole(acquisition), place
+        str(path), number, count, pixel_offset, tags, sop_uid, _whole(instance), _whole(acquisition), place
     )
 
 

@@ -60,7 +60,7 @@ class Entry(msgspec.Struct, frozen=True):
     @classmethod
     def of(cls, stack: Stack) -> Entry:
         middle = Source.of(stack.frames[len(stack) // 2])
-        parents = dict.fromkeys(os.path.dirname(frame.path) for frame in stack.frames)  # noqa: PTH120
+        parents = dict.fromkeys(frame.file.rpartition(os.sep)[0] or os.sep for frame in stack.frames)
         homes = dict.fromkeys(os.fsencode(on_disk(Path(parent))) for parent in parents)
         return cls(
             stack.key, stack.tags, stack.title, len(stack), stack.plane, tuple(map(float, stack.rank)), list(homes),
@@ -84,19 +84,19 @@ class Library:
             tags, frames, skipped = _unpack(packed)
         except (sqlite3.Error, msgspec.DecodeError):
             return None
-        paths = [batch.folder / name for name in batch.names]
+        files = _files(batch)
         return (
-            [Frame(paths[f[0]], f[1], f[2], f[3], tags[f[4]], *f[5:]) for f in frames],
-            [Skipped(paths[file], reason, is_fault) for file, reason, is_fault in skipped],
+            [Frame(files[f[0]], f[1], f[2], f[3], tags[f[4]], *f[5:]) for f in frames],
+            [Skipped(Path(files[file]), reason, is_fault) for file, reason, is_fault in skipped],
         )
 
     def keep(self, batch: Batch, contents: Contents) -> None:
         frames, skipped = contents
-        files = {str(batch.folder / name): k for k, name in enumerate(batch.names)}
+        files = {file: k for k, file in enumerate(_files(batch))}
         tags = {each: k for k, each in enumerate(dict.fromkeys(frame.tags for frame in frames))}
         packed = (
             list(tags),
-            [(files[str(frame.path)], *frame[1:4], tags[frame.tags], *frame[5:9]) for frame in frames],
+            [(files[frame.file], *frame[1:4], tags[frame.tags], *frame[5:9]) for frame in frames],
             [(files[str(item.path)], *item[1:]) for item in skipped],
         )
         with suppress(UnicodeError, OverflowError):
@@ -163,6 +163,11 @@ def _connect() -> sqlite3.Connection:
         connection = sqlite3.connect(":memory:")
         connection.executescript(_SCHEMA)
     return connection
+
+
+def _files(batch: Batch) -> list[str]:
+    folder = str(batch.folder).rstrip(os.sep) + os.sep
+    return [folder + name.replace("/", os.sep) for name in batch.names]
 
 
 def _digest(batch: Batch) -> bytes:

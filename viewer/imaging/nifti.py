@@ -93,6 +93,6 @@ def _frames(path: Path, nifti: Any, volume: Pixels) -> list[Frame]:
     )
     count = volume.shape[2]
     return [
-        Frame(path, k, count, 0, tags, position=tuple((origin + k * step).tolist()) if placed else None)
+        Frame(str(path), k, count, 0, tags, position=tuple((origin + k * step).tolist()) if placed else None)
         for k in range(count)
     ]

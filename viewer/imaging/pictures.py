@@ -24,7 +24,7 @@ def picture_frames(path: Path) -> list[Frame]:
         tags = Tags(
             shape=picture.size[::-1], bits_allocated=bits, bits_stored=bits, lossy=picture.format == "JPEG"
         )
-    return [Frame(path, number, count, 0, tags) for number in range(count)]
+    return [Frame(str(path), number, count, 0, tags) for number in range(count)]
 
 
 def picture_pixels(frame: Frame) -> Pixels:

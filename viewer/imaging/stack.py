@@ -69,7 +69,7 @@ class Stack:
     @property
     def key(self) -> str:
         """Tells this stack from the others on the disk, from one scan to the next."""
-        return hashlib.sha256(os.fsencode(f"{self.frames[0].path} {self.frames[0].number}")).hexdigest()[:24]
+        return hashlib.sha256(os.fsencode(f"{self.frames[0].file} {self.frames[0].number}")).hexdigest()[:24]
 
     @property
     def rank(self) -> tuple[float, ...]:

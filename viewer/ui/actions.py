@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QMenu, QToolBar, QToolButton
 from viewer.render import theme
 from viewer.ui.widgets import icon
 
+WIDE_WINDOW = 1780
 _MOUSE = {
     "Wheel": "Slice",
     "Left drag": "The active tool; on a finding, move or resize it",
@@ -63,12 +64,20 @@ def add_choices(
     return group
 
 
-def with_caption(bar: QToolBar, action: QAction, caption: str) -> None:
-    """Add a button that shows a word beside its icon, if there is one."""
+def with_caption(bar: QToolBar, action: QAction, caption: str, from_width: int = WIDE_WINDOW) -> None:
+    """Add a button that shows a word beside its icon in a window of at least that width."""
     bar.addAction(action)
-    if caption and isinstance(button := bar.widgetForAction(action), QToolButton):
-        action.setIconText(caption)
-        button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+    action.setIconText(caption)
+    bar.widgetForAction(action).setProperty("caption_from", from_width)
+
+
+def fit_captions(bar: QToolBar, width: int) -> None:
+    styles = Qt.ToolButtonStyle
+    for button in bar.findChildren(QToolButton):
+        if (from_width := button.property("caption_from")) is not None:
+            button.setToolButtonStyle(
+                styles.ToolButtonTextBesideIcon if width >= from_width else styles.ToolButtonIconOnly
+            )
 
 
 def key_sheet(menus: dict[str, QMenu]) -> str:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QByteArray, QEvent, QSize, Qt
-from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QResizeEvent
 from PySide6.QtWidgets import QDialog, QMainWindow, QProgressBar, QStackedWidget, QTabBar, QTextBrowser
 
 from viewer import DISCLAIMER, __version__
@@ -14,7 +14,7 @@ from viewer.errors import InputError
 from viewer.findings.store import Store, open_store
 from viewer.opinion.model import SUFFIX
 from viewer.progress import Progress
-from viewer.ui.actions import add_action, key_sheet
+from viewer.ui.actions import add_action, fit_captions, key_sheet
 from viewer.ui.notice_bar import NoticeBar
 from viewer.ui.preferences import load_preferences
 from viewer.ui.read.commands import ReadCommands
@@ -76,6 +76,10 @@ class MainWindow(QMainWindow):
 
     def say(self, remark: str) -> None:
         self.statusBar().showMessage(remark, _REMARK_MS)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        fit_captions(self.toolbar, event.size().width())
+        super().resizeEvent(event)
 
     def changeEvent(self, event: QEvent) -> None:
         if event.type() == QEvent.Type.ActivationChange and self.isActiveWindow() and self.isVisible():

@@ -5,7 +5,8 @@ from functools import partial
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence
 from PySide6.QtWidgets import QMenu, QToolBar
 
-from viewer.ui.actions import add_action, add_toggle, with_caption
+from viewer.imaging.marks import RECTANGLE_KINDS
+from viewer.ui.actions import WIDE_WINDOW, add_action, add_toggle, with_caption
 from viewer.ui.identifiers import shown
 from viewer.ui.preferences import Preferences
 from viewer.ui.read.desk import Tool
@@ -24,7 +25,6 @@ _TOOLS: dict[Tool, tuple[str, str, str, str]] = {
     "ellipse": ("Ellipse", "E", "ellipse-outline", "Ellipse with HU statistics"),
     "crosshair": ("Crosshair", "C", "crosshairs", "Crosshair: point at a place to see it in all planes"),
 }
-_CAPTIONED = ("window", "opacity", "nodule")
 
 
 class ReadCommands:
@@ -106,7 +106,7 @@ class ReadCommands:
                 add_toggle(menu, title, partial(self._use_tool, tool), *looks)
             )
             action.setChecked(tool == self._desk.tool)
-            with_caption(bar, action, title if tool in _CAPTIONED else "")
+            with_caption(bar, action, tool.capitalize(), 0 if tool in RECTANGLE_KINDS else WIDE_WINDOW)
         menu.addSeparator()
         tip = "Blind mode: hide the opinion until you have labelled the rectangle"
         self.blind = add_toggle(menu, "Blind mode", self._read.analyst.set_blind, "B", "eye-off-outline", tip)
@@ -136,7 +136,6 @@ class ReadCommands:
             "Delete finding",
             lambda: desk.session.delete_selected(),
             ["Del", "Ctrl+Backspace"],
-            "delete-outline",
         )
         self._need_finding += [
             delete,
@@ -157,7 +156,7 @@ class ReadCommands:
                 self._need_finding.append(add_action(nudges, title, partial(self._nudge, *way, resize), keys))
         bar.addAction(self.blind)
         bar.addSeparator()
-        bar.addActions([self.undo, self.redo, delete])
+        bar.addActions([self.undo, self.redo])
 
     def _step_finding(self, step: int) -> None:
         self._desk.session.select_next(step)
