@@ -9,7 +9,6 @@ import numpy as np
 from viewer.imaging.demo import phantom_dataset, write_phantom
 from viewer.imaging.phantom import Phantom
 
-
 FRAME_MS = 1000 / 60
 
 

@@ -143,6 +143,14 @@ def test_a_second_visit_reads_only_the_folders_that_changed(tmp_path, monkeypatc
     ]
 
 
+def test_a_folder_that_has_moved_is_listed_once(tmp_path):
+    write_stack(tmp_path / "old", [0, 2])
+    scan_and_remember([tmp_path])
+    (tmp_path / "old").rename(tmp_path / "new")
+    scan_and_remember([tmp_path])
+    assert [entry.folders for entry in library_entries()] == [[tmp_path / "new"]]
+
+
 def test_a_damaged_library_is_started_afresh(tmp_path, home):
     (home / "library.sqlite").write_text("damaged" * 999)
     write_stack(tmp_path, [0, 2])

@@ -131,7 +131,7 @@ def test_no_single_tag_is_believed_about_a_patient_or_a_frame_of_reference():
             "frame_of_reference": "1.2",
             "study_date": "20260101",
         }
-        return Tags(shape=(1, 1), bits_allocated=16, bits_stored=16, **usual | changes)
+        return Tags(shape=(1, 1), bits_allocated=16, bits_stored=16, syntax="1.2", **usual | changes)
 
     assert patient_doubt(tags(), tags(patient_name="a^b^^")) == ""
     assert (
@@ -141,6 +141,7 @@ def test_no_single_tag_is_believed_about_a_patient_or_a_frame_of_reference():
     )
     assert "NOT CONFIRMED" in patient_doubt(tags(), tags(patient_id=""))
     assert share_coordinates(tags(), tags())
+    assert not share_coordinates(tags(), tags(patient_name="C"))
     assert not share_coordinates(tags(), tags(study_date="20260601"))
     assert not share_coordinates(tags(frame_of_reference=""), tags(frame_of_reference=""))
 

@@ -7,7 +7,7 @@ import pytest
 
 from tests.samples import feature_rows, write_table
 from viewer.errors import InputError
-from viewer.learning import sources, tables
+from viewer.learning import sources, study_tables
 from viewer.learning.cohort import Selection, select_cohort
 from viewer.learning.diagnoses import match_summary, read_diagnoses
 from viewer.learning.final_model import build_model
@@ -71,9 +71,9 @@ def test_the_same_seed_gives_the_same_numbers_and_model(cohort_of, tmp_path):
     cohort, settings = cohort_of(feature_rows()), replace(QUICK, classifiers=("ada-forest", "mlp"))
     first, again, other = (run_study(cohort, replace(settings, seed=seed)) for seed in (1, 1, 2))
     assert (
-        repr(tables.metrics_table(first))
-        == repr(tables.metrics_table(again))
-        != repr(tables.metrics_table(other))
+        repr(study_tables.metrics_table(first))
+        == repr(study_tables.metrics_table(again))
+        != repr(study_tables.metrics_table(other))
     )
     for study, name in ((first, "a"), (again, "b")):
         build_model(study, "m").save(tmp_path / name)
@@ -186,7 +186,7 @@ def test_a_class_without_a_value_joins_every_subgroup(cohort_of):
         for k, row in enumerate(feature_rows(rois=1))
     ]
     study = run_study(cohort_of(rows), QUICK)
-    groups = tables.subgroup_table(study, Key(study.primary, "patient", "roi"), "density").rows
+    groups = study_tables.subgroup_table(study, Key(study.primary, "patient", "roi"), "density").rows
     assert [(group["value"], group["cases"]) for group in groups] == [
         ("part-solid", 7 + 15),
         ("solid", 8 + 15),

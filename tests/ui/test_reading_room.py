@@ -140,6 +140,12 @@ def test_series_in_one_frame_of_reference_scroll_zoom_and_window_together(start,
     reader.wheel(-120 * 12, over=views[0])
     assert (reader.session, right.index, views[1].remark) == (left, 0, "This series ends 48 mm short")
     assert views[0].alarm == ""
+    reader.keys("U", "2", "I", "U")
+    assert reader.views.comparison.shift.tolist() == [0, 0, 0]
+    reader.keys("F2", "F4")
+    reader.settle()
+    reader.keys("F2")
+    assert (reader.session, right.series) == (left, None)
 
 
 def test_another_date_is_aligned_and_the_reader_can_correct_it(reader, tmp_path):
@@ -272,3 +278,34 @@ def test_a_closed_series_leaves_memory(reader, tmp_path):
     reader.window.open_paths([write_ct(tmp_path / "a.dcm")])
     reader.settle()
     assert volume() is None, gc.get_referrers(volume())
+
+
+def test_another_patient_at_the_same_path_inherits_nothing(start, tmp_path):
+    """As when the next CD goes into the drive."""
+    write_ct(tmp_path / "1", PatientID="first")
+    reader = start(tmp_path)
+    reader.drag((5, 5), (20, 15), SHIFT)
+    reader.keys("Ctrl+B")
+    reader.settle()
+    write_ct(tmp_path / "1", noise(seed=9), PatientID="second")
+    reader.keys("Return")
+    reader.settle()
+    assert "no longer in" in reader.notice
+    reader.window.open_paths([tmp_path])
+    reader.settle()
+    reader.keys("Ctrl+Z")
+    assert (reader.session.image.patient_id, len(reader.saved)) == ("second", 1)
+
+
+def test_an_alignment_that_arrives_during_a_drag_waits_for_it(reader, tmp_path):
+    left, right = compare_with(reader, write_visit(tmp_path / "later", (30, 0, 99), StudyDate="20270101"))
+    reader.keys("U", "Up", "+", "U", "U", "+", "+", "R")
+    reader.press(150, 200)
+    reader.move(175, 200)
+    measured = reader.viewport.callout
+    reader.views.comparison.align()
+    reader.settle()
+    assert reader.viewport.callout == measured
+    reader.release(175, 200)
+    assert reader.viewport.callout == measured
+    assert left.index == right.index

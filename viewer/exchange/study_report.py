@@ -9,12 +9,12 @@ from viewer import DISCLAIMER, __version__
 from viewer.errors import blaming
 from viewer.folders import replacing
 from viewer.imaging.sheet import save_sheet
-from viewer.learning import cohort_tables, tables
+from viewer.learning import cohort_tables, study_tables
 from viewer.learning.cohort import Cohort
 from viewer.learning.statistics import Agreement
 from viewer.learning.study import Key, Study
 from viewer.learning.summary import LEVEL_TITLES, cohort_summary, headline
-from viewer.learning.tables import Table, cell_for_reading
+from viewer.learning.table import Table, cell_for_reading, column_title
 
 _HEADLINE_COLUMNS = ("auc", "accuracy", "sensitivity", "specificity")
 _OPTIONAL_FILES = (
@@ -59,11 +59,11 @@ class Extras:
     def check(self, cohort: Cohort) -> None:
         """Raises the errors that `tabulate` would, without waiting for the study."""
         for column in self.by:
-            tables.subgroup_names(cohort, column)
+            study_tables.subgroup_names(cohort, column)
         for column in self.reader_labels:
-            tables.reader_labels(cohort, column)
+            study_tables.reader_labels(cohort, column)
         for reader, system in self.measurements:
-            tables.compare_measurements(cohort, reader, system)
+            study_tables.compare_measurements(cohort, reader, system)
 
 
 @dataclass(frozen=True)
@@ -75,27 +75,33 @@ class Outputs:
 
 def tabulate(study: Study, extras: Extras) -> Outputs:
     keys = [Key(study.primary, "patient", level) for level in study.levels()]
-    agreements = [(r, s, tables.compare_measurements(study.cohort, r, s)) for r, s in extras.measurements]
+    agreements = [
+        (r, s, study_tables.compare_measurements(study.cohort, r, s)) for r, s in extras.measurements
+    ]
     parts: dict[str, list[Table]] = {
-        "metrics": [tables.metrics_table(study)],
-        "predictions": [tables.predictions_table(study, keys[0])],
+        "metrics": [study_tables.metrics_table(study)],
+        "predictions": [study_tables.predictions_table(study, keys[0])],
         "features": [cohort_tables.features_table(study.cohort)],
-        "relevance": [tables.relevance_table(study.cohort.feature_names, study.weights, study.sets)],
-        "folds": [tables.folds_table(study, keys[0])],
+        "relevance": [study_tables.relevance_table(study.cohort.feature_names, study.weights, study.sets)],
+        "folds": [study_tables.folds_table(study, keys[0])],
         "comparisons": [
-            tables.comparison_table(study, key, [key._replace(choice=choice) for choice in study.choices])
+            study_tables.comparison_table(
+                study, key, [key._replace(choice=choice) for choice in study.choices]
+            )
             for key in keys
         ],
-        "calibration": [tables.calibration_table(study, keys[0])],
-        "feature-tests": [tables.feature_test_table(study)],
-        "audit": [tables.audit_table(study)],
-        "subgroups": [tables.subgroup_table(study, key, column) for column in extras.by for key in keys],
-        "kappa": [tables.kappa_table(study, keys[0], column) for column in extras.reader_labels],
-        "agreement": [tables.agreement_table(agreement, r, s) for r, s, agreement in agreements],
+        "calibration": [study_tables.calibration_table(study, keys[0])],
+        "feature-tests": [study_tables.feature_test_table(study)],
+        "audit": [study_tables.audit_table(study)],
+        "subgroups": [
+            study_tables.subgroup_table(study, key, column) for column in extras.by for key in keys
+        ],
+        "kappa": [study_tables.kappa_table(study, keys[0], column) for column in extras.reader_labels],
+        "agreement": [study_tables.agreement_table(agreement, r, s) for r, s, agreement in agreements],
     }
     if study.external:
         parts["external-predictions"] = [
-            tables.predictions_table(study, keys[0]._replace(protocol="external"))
+            study_tables.predictions_table(study, keys[0]._replace(protocol="external"))
         ]
     joined = {name: Table([row for part in each for row in part.rows]) for name, each in parts.items()}
     return Outputs({name: table for name, table in joined.items() if table.rows}, agreements)
@@ -196,7 +202,7 @@ def _paragraph(text: str, style: str = "") -> str:
 
 def _table(table: Table, columns: Sequence[str] = ()) -> str:
     columns = columns or table.columns
-    head = "".join(f"<th>{html.escape(tables.column_title(column))}</th>" for column in columns)
+    head = "".join(f"<th>{html.escape(column_title(column))}</th>" for column in columns)
     body = (
         "".join(f"<td>{html.escape(cell_for_reading(row.get(column)))}</td>" for column in columns)
         for row in table.rows

@@ -11,6 +11,9 @@ from viewer.findings.finding import Change, Finding, Place
 from viewer.findings.store import Store
 from viewer.imaging.files import exists
 
+# The one step that may reach images of other series.
+IMPORT = "import"
+
 
 class Step(NamedTuple):
     title: str
@@ -99,6 +102,9 @@ class Document:
         if not source:
             return ()
         changes = tuple(change.reversed() for change in reversed(source[-1].changes))
+        touched = {finding.digest for change in changes for finding in change if finding}
+        if source[-1].title != IMPORT and not touched <= self._places.keys():
+            raise InputError("That step was on an image that is not loaded, so it is left as it is.")
         self._apply(changes)
         target.append(Step(source.pop().title, changes))
         self._may_merge = False

@@ -2,6 +2,8 @@
 
 from viewer.imaging.dicom_tags import Tags
 
+_DIFFERENT = "DIFFERENT PATIENTS"
+
 
 def patient_doubt(a: Tags, b: Tags) -> str:
     """Nothing for one patient; otherwise the words that a reader must not overlook."""
@@ -11,7 +13,7 @@ def patient_doubt(a: Tags, b: Tags) -> str:
         (a.patient_sex, b.patient_sex),
     ]
     if any(first and second and first.casefold() != second.casefold() for first, second in facts):
-        return "DIFFERENT PATIENTS"
+        return _DIFFERENT
     return "" if a.patient_id and b.patient_id else "PATIENT NOT CONFIRMED: NO ID"
 
 
@@ -20,7 +22,13 @@ def share_coordinates(a: Tags, b: Tags) -> bool:
     same_frame = bool(a.frame_of_reference) and a.frame_of_reference == b.frame_of_reference
     same_series = bool(a.series_uid) and a.series_uid == b.series_uid
     same_visit = (a.patient_id, a.study_uid, a.study_date) == (b.patient_id, b.study_uid, b.study_date)
-    return same_visit and (same_frame or same_series)
+    return (
+        a.is_dicom
+        and b.is_dicom
+        and patient_doubt(a, b) != _DIFFERENT
+        and same_visit
+        and (same_frame or same_series)
+    )
 
 
 def _plain(name: str) -> str:

@@ -102,11 +102,17 @@ class Library:
         with suppress(UnicodeError, OverflowError):
             self._fresh.append((os.fsencode(batch.folder), _digest(batch), msgspec.msgpack.encode(packed)))
 
-    def record(self, scan: Scan) -> None:
+    def record(self, scan: Scan, roots: list[Path]) -> None:
         """List the stacks of the folders that were scanned whole, in place of what they held before."""
+        seen = set(self._seen)
+        under = tuple(os.fsencode(root.resolve() / "x")[:-1] for root in roots)
+        with suppress(sqlite3.Error), self._connection as connection:
+            known = connection.execute("SELECT folder FROM batches").fetchall()
+            gone = [row for row in known if row[0].startswith(under) and row[0] not in seen]
+            for table in ("batches", "stacks"):
+                connection.executemany(f"DELETE FROM {table} WHERE folder = ?", gone)
         if not self._fresh:
             return
-        seen = set(self._seen)
         entries = [entry for entry in map(Entry.of, scan.stacks) if entry.encoded_folders[0] in seen]
         with suppress(sqlite3.Error, UnicodeError), self._connection as connection:
             connection.executemany("INSERT OR REPLACE INTO batches VALUES (?, ?, ?)", self._fresh)
@@ -137,7 +143,7 @@ def scan_and_remember(
 ) -> Scan:
     with open_library() as library:
         scan = scan_paths(paths, progress, on_first, library)
-        library.record(scan)
+        library.record(scan, paths)
     return scan
 
 

@@ -1,7 +1,6 @@
 """Frames sorted into stacks: the unit that a reader scrolls through."""
 
 import hashlib
-import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
@@ -68,8 +67,18 @@ class Stack:
 
     @property
     def key(self) -> str:
-        """Tells this stack from the others on the disk, from one scan to the next."""
-        return hashlib.sha256(os.fsencode(f"{self.frames[0].file} {self.frames[0].number}")).hexdigest()[:24]
+        """The same from one scan to the next. A CD drive gives every patient the same paths."""
+        first, tags = self.frames[0], self.tags
+        facts = (
+            *first[:2],
+            first.sop_uid,
+            first.position,
+            tags.series_uid,
+            tags.patient_id,
+            tags.patient_name,
+            tags.study_date,
+        )
+        return hashlib.sha256(ascii(facts).encode()).hexdigest()[:24]
 
     @property
     def rank(self) -> tuple[float, ...]:

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 
 from viewer.learning.cohort import Cohort
-from viewer.learning.tables import Table
+from viewer.learning.table import Table
 
 # They describe files that a table of features travels without.
 _ABOUT_FILES = (

@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QFrame, QPlainTextEdit
 
+from viewer.ui.identifiers import shown
 from viewer.ui.widgets import button, column, label, row
 
 _SHOWN_AT_ONCE = 3
 _MAX_CHARACTERS = 400
+_WITHHELD = "Something went wrong. The message may hold identifiers: press Details to read it."
 
 
 @dataclass(frozen=True)
@@ -49,12 +51,17 @@ class NoticeBar(QFrame):
         self._refresh()
 
     def _refresh(self) -> None:
-        shown = [notice.text[:_MAX_CHARACTERS] for notice in self.notices[-_SHOWN_AT_ONCE:]]
-        self.text.setText("\n".join(shown))
+        # Errors and lists of files name paths, which often name the patient.
+        lines = [
+            shown(n.text, _WITHHELD) if n.severe or n.details else n.text
+            for n in self.notices[-_SHOWN_AT_ONCE:]
+        ]
+        lines = [line[:_MAX_CHARACTERS] for line in lines]
+        self.text.setText("\n".join(lines))
         remedies = [notice.remedy for notice in self.notices if notice.remedy]
         self.remedy.setVisible(bool(remedies))
         self.remedy.setText(remedies[-1][0] if remedies else "")
-        self._details.setVisible(self._everything() != shown)
+        self._details.setVisible(self._everything() != lines)
         self.setProperty("severe", any(notice.severe for notice in self.notices))
         self.style().polish(self)
         self.setVisible(bool(self.notices))

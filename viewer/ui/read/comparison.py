@@ -1,6 +1,5 @@
 """Two series side by side, with their scrolling, zoom and window linked."""
 
-from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -15,8 +14,9 @@ from viewer.ui.read.viewport import Viewport
 from viewer.ui.tasks import Task, Tasks
 from viewer.ui.widgets import button, label, row
 
-# Slices more than about 25° apart do not scroll together.
-_PARALLEL_COSINE = 0.9
+# Slices more than about 37° apart do not scroll together.
+_PARALLEL_COSINE = 0.8
+_UNMOVED_MM = 0.05
 _BY_MIDDLES = "Linked at the middle of each series. Unlink, line them up and link again."
 
 
@@ -36,9 +36,12 @@ class Comparison(QFrame):
         # From a point of the left series to the same anatomy in the right one.
         self.shift: Array | None = None
         self._viewports, self._tasks = viewports, tasks
-        self._enabled = self._following = self._moved_while_unlinked = False
+        self._enabled = self._following = self._held_back = False
+        self._centres_at_unlink: list[Array] = []
         self._aligning: Task | None = None
         self._how = ""
+        # The side that stays put when the link is made: the one that was there first.
+        self._anchor = viewports[0]
         self.text = label(wrap=True)
         self.link = button(
             "",
@@ -54,7 +57,8 @@ class Comparison(QFrame):
             session = viewport.session
             for signal in (session.slice_changed, session.display_changed, viewport.camera_moved):
                 signal.connect(partial(self._follow, viewport))
-            session.series_changed.connect(self.align)
+            session.series_changed.connect(partial(self._take_series, viewport))
+            session.focus_changed.connect(self._catch_up)
             session.loaded.connect(self._align_if_waiting)
 
     def set_enabled(self, enabled: bool) -> None:
@@ -67,16 +71,26 @@ class Comparison(QFrame):
     def toggle_link(self) -> None:
         """Linking after one side has moved keeps the two as they now stand."""
         self.linked = not self.linked
-        if self.linked and self._moved_while_unlinked and (centres := self._centres()):
+        centres, before = self._centres(), self._centres_at_unlink
+        self._centres_at_unlink = centres
+        if self.linked and centres and before and not np.allclose(centres, before, atol=_UNMOVED_MM):
             self._stop_aligning()
-            self._set_shift(centres[1] - centres[0], "Linked as you lined them up.")
-        self._moved_while_unlinked = False
+            self.shift, self._how = centres[1] - centres[0], "Linked as you lined them up."
         self._lead()
 
     def align(self) -> None:
         self._stop_aligning()
         self.shift, self.linked = None, True
         self._align_if_waiting()
+
+    def _take_series(self, viewport: Viewport) -> None:
+        self._anchor = self._viewports[viewport is self._viewports[0]]
+        self.align()
+
+    def _catch_up(self) -> None:
+        if self._held_back and not any(viewport.session.is_held for viewport in self._viewports):
+            self._held_back = False
+            self._lead()
 
     def _stop_aligning(self) -> None:
         if self._aligning:
@@ -88,6 +102,8 @@ class Comparison(QFrame):
         if self._enabled and self.shift is None and not self._aligning and first.series and second.series:
             if not (first.placement and second.placement):
                 self._how = "Only the window is linked: one series has no positions."
+            elif abs(first.placement.normal @ second.placement.normal) < _PARALLEL_COSINE:
+                self._how = "Only the window is linked: the two are in different planes."
             elif share_coordinates(first.series.stack.tags, second.series.stack.tags):
                 self._set_shift(np.zeros(3), "Linked by position, in one frame of reference.")
             elif first.is_whole and second.is_whole:
@@ -120,7 +136,7 @@ class Comparison(QFrame):
 
     def _set_shift(self, shift: Array, how: str) -> None:
         self.shift, self._how = shift, how
-        self._lead(self._viewports[0])
+        self._lead(self._anchor)
 
     def _centres(self) -> list[Array]:
         """The patient's point in the middle of each view; nothing unless both have one."""
@@ -138,17 +154,15 @@ class Comparison(QFrame):
         if not self._enabled or self._following or not (always or leader.session is leader.desk.session):
             return
         follower = self._viewports[leader is self._viewports[0]]
-        if not self.linked:
-            self._moved_while_unlinked |= not always
-        elif leader.session.image and follower.session.series:
-            self._guarded(partial(self._copy, leader, follower))
-
-    def _guarded(self, work: Callable[[], None]) -> None:
-        self._following = True
-        try:
-            work()
-        finally:
-            self._following = False
+        if follower.session.is_held:
+            # Moving the picture under a drag would change what is being measured.
+            self._held_back = True
+        elif self.linked and leader.session.image and follower.session.series:
+            self._following = True
+            try:
+                self._copy(leader, follower)
+            finally:
+                self._following = False
 
     def _copy(self, leader: Viewport, follower: Viewport) -> None:
         source, target = leader.session, follower.session
@@ -162,18 +176,11 @@ class Comparison(QFrame):
         centres, remark = self._centres(), ""
         if centres and self.shift is not None and source.placement and target.placement:
             point = centres[0] + self.shift if leader is self._viewports[0] else centres[1] - self.shift
-            if abs(source.placement.normal @ target.placement.normal) < _PARALLEL_COSINE:
-                remark = "Another plane: it does not scroll along"
-            else:
-                target.go_to(target.placement.nearest_slice(point))
-                pixel = QPointF(*target.placement.to_pixel(target.index, point))
-                follower.camera.look_at(pixel, leader.camera.pixels_per_mm)
-                beyond = target.placement.beyond_ends_mm(point)
-                remark = (
-                    f"This series ends {beyond:.0f} mm short"
-                    if beyond > (target.series.stack.step_mm or 1)
-                    else ""
-                )
+            target.go_to(target.placement.nearest_slice(point))
+            pixel = QPointF(*target.placement.to_pixel(target.index, point))
+            follower.camera.look_at(pixel, leader.camera.pixels_per_mm)
+            if (beyond := target.placement.beyond_ends_mm(point)) > (target.series.stack.step_mm or 1):
+                remark = f"This series ends {beyond:.0f} mm short"
         if leader.remark:
             leader.remark = ""
             leader.redraw()

@@ -63,6 +63,6 @@ class Desk(QObject):
         if session is not self.session:
             return
         getattr(self, name).emit()
-        series, other = session.series, self.other.series
-        if name == "findings_changed" and series and other and series.stack.key == other.stack.key:
+        # The other side may show the same pixels, from the same files or from a copy.
+        if name == "findings_changed" and self.other.series:
             self.other.catch_up(always=True)

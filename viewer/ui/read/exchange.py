@@ -7,6 +7,7 @@ from PySide6.QtGui import QGuiApplication, QPixmap
 from PySide6.QtWidgets import QWidget
 
 from viewer.errors import InputError
+from viewer.findings.document import IMPORT
 from viewer.findings.finding import Change, Finding
 from viewer.findings.table import export_findings, not_yet_saved, read_findings
 from viewer.ui.identifiers import Identifiers
@@ -70,9 +71,8 @@ class Exchange(QObject):
     def _take_imported(self, outcome: tuple[list[Finding], list[str]]) -> None:
         (findings, failures), session = outcome, self._desk.session
         fresh = not_yet_saved(findings, session.store)
-        if fresh and not session.commit("import", [Change(None, finding) for finding in fresh]):
+        if fresh and not session.commit(IMPORT, [Change(None, finding) for finding in fresh]):
             return
-        self._desk.other.catch_up(always=True)
         parts = [f"Imported {counted(len(fresh), 'finding')}."]
         if len(fresh) < len(findings):
             parts.append(f"{len(findings) - len(fresh)} were there already.")

@@ -9,6 +9,7 @@ from PySide6.QtCore import QObject, Signal
 from viewer.errors import InputError
 from viewer.imaging.dicom_frames import Frame
 from viewer.imaging.dicom_pixels import image_of
+from viewer.imaging.files import exists
 from viewer.imaging.identity import patient_doubt
 from viewer.imaging.image import Image
 from viewer.imaging.library import Entry, library_entries, scan_and_remember
@@ -19,7 +20,7 @@ from viewer.imaging.stack import Stack
 from viewer.progress import Progress
 from viewer.ui.notice_bar import Notice, NoticeBar
 from viewer.ui.preferences import Preferences
-from viewer.ui.read.corner_text import patient_name
+from viewer.ui.read.corner_text import patient_name, series_title
 from viewer.ui.read.desk import Desk
 from viewer.ui.read.session import Guest, Session
 from viewer.ui.tasks import Task, Tasks
@@ -40,13 +41,14 @@ class Opener(QObject):
         self.scan = Scan([], [])
         self.paths: list[Path] = []
         self._desk, self._tasks, self._notices, self._preferences = desk, tasks, notices, preferences
-        self.wants_partner = False
         self._scanning: Task | None = None
+        self._scanning_for: Session | None = None
         self._loading: dict[Session, Task] = {}
 
-    def open(self, paths: list[Path], key: str = "") -> None:
+    def open(self, paths: list[Path], key: str = "", into: Session | None = None) -> None:
         """What is on screen stays until the new paths prove to hold images. `key` picks a stack."""
-        paths = [path.absolute() for path in paths]
+        # The side is chosen now: the reader may turn to the other while the scan runs.
+        paths, session = [path.absolute() for path in paths], into or self._desk.session
         previews: list[tuple[Frame, Image]] = []
 
         def preview(frame: Frame) -> None:
@@ -54,20 +56,25 @@ class Opener(QObject):
                 previews.append((frame, read_image(frame)))
 
         def show_preview() -> None:
-            if previews and self._desk.session.series is None:
+            if previews and session.series is None and session is self._desk.session:
                 self.previewed.emit(previews.pop())
 
         def failed(message: str) -> None:
             self._end_scan()
             self._notices.post(Notice(message, severe=True, topic="open"))
 
-        if self._scanning:
-            self._scanning.abandon()
+        def found(scan: Scan) -> None:
+            stack = next((stack for stack in scan.stacks if key and stack.key == key), None)
+            if key and stack is None:
+                failed(f"That series is no longer in {paths[0]}.")
+            else:
+                self._take_scan(session, paths, scan, (stack, None) if stack else None)
+
+        self._stop_scanning()
+        self._scanning_for = session
         self._scanning = self._tasks.start(
             lambda progress: scan_and_remember(paths, progress, preview),
-            lambda scan: self._take_scan(
-                paths, scan, next(((s, None) for s in scan.stacks if key and s.key == key), None)
-            ),
+            found,
             failed,
             show_preview,
             self._end_scan,
@@ -85,11 +92,10 @@ class Opener(QObject):
 
         def show(found: tuple[Scan, Stack, int]) -> None:
             scan, stack, index = found
-            self._take_scan([frame.path for frame in stack.frames], scan, (stack, index))
+            self._take_scan(self._desk.session, [frame.path for frame in stack.frames], scan, (stack, index))
             self._desk.session.show_guest(guest)
 
-        if self._scanning:
-            self._scanning.abandon()
+        self._stop_scanning()
         self._scanning = self._tasks.start(find, show)
 
     def step_patient(self, step: int) -> str:
@@ -114,7 +120,10 @@ class Opener(QObject):
             theirs = [
                 e
                 for e in entries
-                if e.key != own.key and e.tags.has_hu and not patient_doubt(e.tags, own.tags)
+                if e.key != own.key
+                and e.tags.has_hu
+                and not patient_doubt(e.tags, own.tags)
+                and exists(e.middle.path)
             ]
             return min(
                 theirs,
@@ -123,20 +132,24 @@ class Opener(QObject):
             )
 
         def show(entry: Entry | None) -> None:
-            if self._desk.session.series is series and self._desk.other.series is None and self.wants_partner:
-                self._desk.activate(self._desk.other)
-                if stack := next(
-                    (stack for stack in self.scan.stacks if entry and stack.key == entry.key), None
-                ):
-                    self.show_stack(stack)
-                elif entry:
-                    self.open(entry.folders, entry.key)
+            if stack := next((stack for stack in stacks if entry and stack.key == entry.key), None):
+                self.show_stack(stack, into=other)
+            elif entry:
+                self.open(entry.folders, entry.key, other)
+            else:
+                # The next series that the reader picks goes there.
+                self._desk.activate(other)
 
-        stacks, self.wants_partner = self.scan.stacks, True
-        self._tasks.start(lambda _: best([*map(Entry.of, stacks), *library_entries()]), show, visible=False)
+        stacks, other = self.scan.stacks, self._desk.other
+        self._stop_scanning()
+        self._scanning_for = other
+        self._scanning = self._tasks.start(
+            lambda _: best([*map(Entry.of, stacks), *library_entries()]), show, visible=False
+        )
 
     def close_series(self, session: Session) -> None:
-        self.wants_partner = False
+        if self._scanning_for is session:
+            self._stop_scanning()
         if task := self._loading.pop(session, None):
             task.abandon()
         if session.series:
@@ -147,24 +160,27 @@ class Opener(QObject):
 
         self._tasks.start(demo_folder, lambda folder: self.open([folder]))
 
-    def show_stack(self, stack: Stack, index: int | None = None) -> None:
+    def show_stack(self, stack: Stack, index: int | None = None, into: Session | None = None) -> None:
+        session = into or self._desk.session
         try:
             series = Series(stack)
         except (InputError, MemoryError) as error:
             self._notices.post_error(str(error))
             return
-        self._notices.clear()
-        self._desk.session.show_series(
-            series, len(stack) // 2 if index is None else min(index, len(stack) - 1)
-        )
+        comparing = any(other.series for other in self._desk.sessions if other is not session)
+        if not comparing:
+            self._notices.clear()
+        session.show_series(series, len(stack) // 2 if index is None else min(index, len(stack) - 1))
         if faults := [item for item in self.scan.skipped if item.is_fault]:
             more = f"; and {len(faults) - 2} more" if faults[2:] else ""
             text = f"Skipped {'; '.join(map(str, faults[:2]))}{more}."
             self._notices.post(Notice(text, [f"{item.path}: {item.reason}" for item in self.scan.skipped]))
         for note in stack.notes:
-            self._notices.post(Notice(note))
+            self._notices.post(
+                Notice(f"{series_title(stack.tags, stack.title)}: {note}" if comparing else note)
+            )
         self.remember_place()
-        self._load(self._desk.session, series)
+        self._load(session, series)
 
     def remember_place(self) -> None:
         if (series := self._desk.session.series) and series.stack in self.scan.stacks:
@@ -174,19 +190,26 @@ class Opener(QObject):
             )
             self._preferences.remember(self.paths, title, stack.tags.series_uid, self._desk.session.index)
 
+    def _stop_scanning(self) -> None:
+        if self._scanning:
+            self._scanning.abandon()
+        self._scanning = self._scanning_for = None
+
     def _end_scan(self) -> None:
         self._scanning = None
         self.previewed.emit(None)
         if not self._loading:
             self.settled.emit()
 
-    def _take_scan(self, paths: list[Path], scan: Scan, at: tuple[Stack, int | None] | None = None) -> None:
+    def _take_scan(
+        self, session: Session, paths: list[Path], scan: Scan, at: tuple[Stack, int | None] | None = None
+    ) -> None:
         self.remember_place()
         self._scanning = None
         self.paths, self.scan = paths, scan
         self.scanned.emit()
         first = next((stacks[0] for stacks in scan.patients() if stacks[0].tags.has_hu), scan.stacks[0])
-        self.show_stack(*(at or self._last_seen(scan) or (first, None)))
+        self.show_stack(*(at or self._last_seen(scan) or (first, None)), into=session)
         self.previewed.emit(None)
 
     def _last_seen(self, scan: Scan) -> tuple[Stack, int] | None:

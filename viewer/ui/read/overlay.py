@@ -34,7 +34,9 @@ class Overlay:
         painter.setFont(self.font)
         top = area.bottom() - MARGIN - LINE * len(lines) if bottom else MARGIN
         for k, line in enumerate(lines):
-            line = self._metrics.elidedText(line, Qt.TextElideMode.ElideRight, area.width() / 2 - 30)
+            line = self._metrics.elidedText(
+                line, Qt.TextElideMode.ElideRight, area.width() * 0.6 if bottom else area.width() / 2 - 20
+            )
             x = area.right() - MARGIN - self._metrics.horizontalAdvance(line) if right else MARGIN
             self.text(painter, x, top + k * LINE, line)
 
@@ -53,7 +55,12 @@ class Overlay:
 
     def letters(self, painter: QPainter, area: QRectF, letters: tuple[str, str, str, str]) -> None:
         middle, side = area.center(), area.center().y() - LINE / 2
-        places = (14, side), (middle.x(), MARGIN), (area.right() - 14, side), (middle.x(), area.bottom() - 24)
+        places = (
+            (14, side),
+            (middle.x(), MARGIN),
+            (area.right() - 14, side),
+            (middle.x(), area.bottom() - (24 if area.width() > 400 else 46)),
+        )
         for letter, (x, top) in zip(letters, places, strict=True):
             self.centred(painter, x, top, [letter], theme.ACCENT)
 
@@ -61,7 +68,11 @@ class Overlay:
         fitting = [mm for mm in _BAR_LENGTHS_MM if mm * pixels_per_mm <= area.width() / 4]
         if not fitting:
             return
-        half, x, y = fitting[-1] * pixels_per_mm / 2, area.center().x(), area.bottom() - 32
+        half, x, y = (
+            fitting[-1] * pixels_per_mm / 2,
+            area.center().x(),
+            area.bottom() - (32 if area.width() > 600 else 52),
+        )
         ends = [
             QPointF(x - half, y - 5),
             QPointF(x - half, y),

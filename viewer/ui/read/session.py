@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import NamedTuple
 
 from PySide6.QtCore import QObject, Signal
@@ -27,8 +26,8 @@ class Guest(NamedTuple):
     caption: str
 
 
-# By a series' first file, so that undo survives a look at another series.
-Histories = dict[Path | None, History]
+# By a stack's key, so that undo survives a look at another series.
+Histories = dict[str, History]
 
 
 class Session(Viewing):
@@ -94,8 +93,8 @@ class Session(Viewing):
         return {digest: Place.of(frames[index]) for digest, index in self._indices.items()}
 
     def show_series(self, series: Series | None, index: int = 0) -> None:
-        first = series.stack.frames[0].path if series else None
-        self.findings = Document(self.store, self._histories.setdefault(first, History()))
+        key = series.stack.key if series else ""
+        self.findings = Document(self.store, self._histories.setdefault(key, History()))
         self._indices = {}
         self.selected_id = self.draft = self.guest = None
         super().show_series(series, index)

@@ -155,7 +155,9 @@ class SliceView(QWidget):
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         if self._drag and event.button() == self._button:
-            self.mouseMoveEvent(event)
+            # Only if it moved: the picture may have shifted under a resting pointer.
+            if event.position() != self._pointer:
+                self.mouseMoveEvent(event)
             self._drag = None
             self.session.commit_draft()
 

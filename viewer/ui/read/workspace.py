@@ -70,7 +70,8 @@ class ReadWorkspace(QStackedWidget):
             speaker.said.connect(self.said)
         for worker in (*desk.sessions, analyst):
             worker.failed.connect(notices.post_error)
-        desk.series_changed.connect(self._leave_browser)
+        for session in desk.sessions:
+            session.series_changed.connect(self._leave_browser)
         self.browser.left.connect(self._leave_browser)
         self.browser.chosen.connect(self._open_entry)
         opener.previewed.connect(self._show_preview)
@@ -136,6 +137,7 @@ class ReadWorkspace(QStackedWidget):
         # Messages name files.
         self._notices.clear()
         self.views.redraw()
+        self.browser.search.clear()
         self.browser.refresh()
         self.welcome.refresh()
         self.window().update()
@@ -164,10 +166,10 @@ class ReadWorkspace(QStackedWidget):
         self._preferences.panel_widths = left, opinion or before[1], texture or before[2]
 
     def _open_entry(self, entry: Entry, beside: bool) -> None:
-        if beside and self.session.series:
+        beside = beside and self.session.series is not None
+        if beside:
             self.set_layout("compare", find_partner=False)
-            self.desk.activate(self.desk.other)
-        self.opener.open(entry.folders, entry.key)
+        self.opener.open(entry.folders, entry.key, self.desk.other if beside else None)
 
     def _leave_browser(self) -> None:
         anything_open = any(session.series for session in self.desk.sessions)

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QFrame, QHeaderView, QTableView, QWidget
 
 from viewer.exchange.study_report import save_table
 from viewer.imaging.sheet import write_sheet
-from viewer.learning.tables import Table, cell_for_reading, column_title
+from viewer.learning.table import Table, cell_for_reading, column_title
 from viewer.opinion.card import Estimate
 from viewer.render import theme
 from viewer.render.plot import Plot, save_plot

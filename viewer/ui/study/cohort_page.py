@@ -4,7 +4,7 @@ from PySide6.QtCore import Qt
 
 from viewer.learning import cohort_tables
 from viewer.learning.summary import cohort_summary
-from viewer.learning.tables import Table
+from viewer.learning.table import Table
 from viewer.ui.study.boxes import TableBox
 from viewer.ui.study.gallery import Gallery
 from viewer.ui.study.page import Page

@@ -4,7 +4,8 @@ from typing import Any
 
 from viewer.learning.feature_sets import feature_sets, implied_threshold
 from viewer.learning.relieff import NEIGHBOURS, ROWS_PER_RUN, RUNS
-from viewer.learning.tables import Table, relevance_table
+from viewer.learning.study_tables import relevance_table
+from viewer.learning.table import Table
 from viewer.render.study_plots import draw_weights
 from viewer.ui.study.boxes import PlotBox, TableBox
 from viewer.ui.study.page import Page

@@ -4,7 +4,7 @@ from functools import partial
 
 from PySide6.QtCore import Qt, Signal
 
-from viewer.learning import tables
+from viewer.learning import study_tables
 from viewer.learning.cohort import tidy_label
 from viewer.learning.feature_columns import is_numeric
 from viewer.learning.measurement import Sample
@@ -12,7 +12,7 @@ from viewer.learning.metrics import METRIC_TITLES
 from viewer.learning.statistics import Agreement
 from viewer.learning.study import NESTED_CHOICE, Key, Study
 from viewer.learning.summary import auc_summary, choice_title
-from viewer.learning.tables import Table
+from viewer.learning.table import Table
 from viewer.learning.validation import Choice
 from viewer.render import study_plots
 from viewer.render.plot import Plot
@@ -43,7 +43,7 @@ class ResultsPage(ResultPage):
         self.grid.picked.connect(self._pick)
 
     def present(self, study: Study, key: Key) -> None:
-        self.grid.show_table(tables.grid_table(study, key, self.figure.currentData()))
+        self.grid.show_table(study_tables.grid_table(study, key, self.figure.currentData()))
         self.grid.fit_rows(10)
         remark = "Brackets hold 95% intervals. Click a cell to look at it in the other tabs."
         if NESTED_CHOICE in study.validated:
@@ -74,7 +74,7 @@ class AuditPage(ResultPage):
         self.setLayout(column(self.checks, margin=10))
 
     def present(self, study: Study, key: Key) -> None:
-        rows = sorted(tables.audit_table(study).rows, key=lambda check: check["result"] != "problem")
+        rows = sorted(study_tables.audit_table(study).rows, key=lambda check: check["result"] != "problem")
         self.checks.show_table(
             Table([{name: check[name] for name in ("result", "check", "finding")} for check in rows])
         )
@@ -90,7 +90,7 @@ class FoldsPage(ResultPage):
         self.calibration.show_drawing(partial(study_plots.draw_calibration, study=study, key=key))
         self.folds.setVisible(key.protocol == "patient")
         if key.protocol == "patient":
-            self.compute(partial(tables.folds_table, study, key), self.folds.show_table)
+            self.compute(partial(study_tables.folds_table, study, key), self.folds.show_table)
 
 
 class SubgroupPage(ResultPage):
@@ -111,7 +111,9 @@ class SubgroupPage(ResultPage):
         self.groups.show_table(Table([]))
         self.problem.setText("" if self.column.count() else "This table has no other columns to split by.")
         if name := self.column.currentData():
-            self.compute(partial(tables.subgroup_table, study, key, name), self._show, self.problem.setText)
+            self.compute(
+                partial(study_tables.subgroup_table, study, key, name), self._show, self.problem.setText
+            )
 
     def _show(self, table: Table) -> None:
         self.groups.show_table(
@@ -130,7 +132,7 @@ class FeaturePage(ResultPage):
         self.setLayout(column(label(method, "small", wrap=True), self.tests, margin=10))
 
     def present(self, study: Study, key: Key) -> None:
-        self.compute(partial(tables.feature_test_table, study), self.tests.show_table)
+        self.compute(partial(study_tables.feature_test_table, study), self.tests.show_table)
 
 
 class ReaderPage(ResultPage):
@@ -179,14 +181,16 @@ class ReaderPage(ResultPage):
         self.problem.clear()
 
         def work() -> tuple[Table, Agreement | None]:
-            kappa = tables.kappa_table(study, key, labels) if labels else Table([])
-            return kappa, tables.compare_measurements(cohort, reader, system) if reader and system else None
+            kappa = study_tables.kappa_table(study, key, labels) if labels else Table([])
+            return kappa, study_tables.compare_measurements(
+                cohort, reader, system
+            ) if reader and system else None
 
         def show(outcome: tuple[Table, Agreement | None]) -> None:
             kappa, agreement = outcome
             self.kappa.show_table(kappa)
             self.t_test.show_table(
-                tables.agreement_table(agreement, reader, system) if agreement else Table([])
+                study_tables.agreement_table(agreement, reader, system) if agreement else Table([])
             )
             self.kappa.fit_rows(3)
             self.t_test.fit_rows(1)
@@ -216,5 +220,5 @@ class MistakesPage(ResultPage):
         self.mistakes.picked.connect(lambda at, _: self.opened.emit(self._samples[at]))
 
     def present(self, study: Study, key: Key) -> None:
-        table, self._samples = tables.mistakes_table(study, key)
+        table, self._samples = study_tables.mistakes_table(study, key)
         self.mistakes.show_table(table)

@@ -9,7 +9,8 @@ from PySide6.QtGui import QMouseEvent
 from viewer.learning.cases import Cases
 from viewer.learning.roc import nearest_point, roc_band, usual_point
 from viewer.learning.study import Key, Study
-from viewer.learning.tables import Table, comparison_table, threshold_tables
+from viewer.learning.study_tables import comparison_table, threshold_tables
+from viewer.learning.table import Table
 from viewer.render import theme
 from viewer.render.study_plots import curve_auc, draw_rocs, rivals
 from viewer.ui.study.boxes import PlotBox, TableBox
