@@ -217,3 +217,10 @@ def test_an_external_table_is_scored_against_the_same_column(cohort_of, tmp_path
     cohort = cohort_of([row | {"diagnosis": row["label"]} for row in feature_rows()])
     with pytest.raises(InputError, match="no column 'diagnosis'"):
         sources.external_cohort(write_table(tmp_path / "e.csv", feature_rows(first=50)), cohort, Selection())
+
+
+def test_opacities_and_nodules_are_studied_apart(cohort_of):
+    rows = [row | {"kind": ("opacity", "nodule", "nodule")[k % 3]} for k, row in enumerate(feature_rows())]
+    usual, chosen = cohort_of(rows), cohort_of(rows, Selection(kind="opacity"))
+    assert (usual.kind, len(usual.samples), chosen.kind, len(chosen.samples)) == ("nodule", 60, "opacity", 30)
+    assert usual.left_out[2] == "its kind is opacity, and this study's is nodule"

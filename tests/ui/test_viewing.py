@@ -180,7 +180,9 @@ def test_bad_files_among_good_ones_are_named(start, phantom_folder, tmp_path):
     assert "phantom-005.dcm: it is truncated" in reader.notice
     assert "z.txt: not a DICOM file" in reader.notice
     assert "gap of 24.0 mm" in reader.notice
-    assert len(reader.session.series) == 20
+    opened = reader.session.series
+    assert len(opened) == 20
+    assert corner_text.warning_lines(opened.stack.frames[15], opened, 15)[-1] == "Gap of 24.0 mm to Se 1 Im 4"
 
 
 def test_mr_is_shown_without_hu_or_an_opinion(start, tmp_path):

@@ -44,7 +44,9 @@ def _several(*names: str, **settings: Any) -> Callable[[Command], Command]:
 @click.option("--diagnoses", type=_FILE, help="A spreadsheet of patient and diagnosis that labels the rows.")
 @click.option("--recipe", type=click.Choice(RECIPES), help="Default: hu if every image has HU.")
 @click.option(
-    "--kind", type=click.Choice(["opacity", "nodule"]), help="For rows that do not say. Default: opacity."
+    "--kind",
+    type=click.Choice(["opacity", "nodule"]),
+    help="Rows of the other kind are left out. Default: the commoner.",
 )
 @_several("--features", metavar="PATTERNS", help="Learn from these columns, such as 'original_*'.")
 @_several(

@@ -15,7 +15,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from viewer.errors import InputError
-from viewer.imaging.marks import MEASUREMENT_KINDS
+from viewer.imaging.marks import KINDS
 from viewer.learning.description import Description
 from viewer.learning.feature_columns import numbers_in
 from viewer.learning.measurement import Measurement, Sample, Values
@@ -38,7 +38,7 @@ class Selection:
     positive: str | None = None
     exclude: tuple[str, ...] = ()
     recipe: Recipe | None = None
-    # For rows that do not say.
+    # Rows of another kind are left out. None: the commoner one.
     kind: Literal["opacity", "nodule"] | None = None
 
 
@@ -109,6 +109,21 @@ def tidy_label(text: str) -> str:
     return unicodedata.normalize("NFC", " ".join(text.split()).lower())
 
 
+def class_columns(measurement: Measurement) -> dict[str, list[str]]:
+    """The columns that could hold the classes, each with its values."""
+    found = {}
+    for column in measurement.label_columns():
+        values: set[str] = set()
+        for sample in measurement.samples:
+            if (cell := sample.cell(column)) and cell not in values:
+                values.add(tidy_label(cell))
+                if len(values) > MAX_CLASSES:
+                    break
+        if 0 < len(values) <= MAX_CLASSES:
+            found[column] = sorted(values)
+    return found
+
+
 def select_cohort(
     measurement: Measurement,
     selection: Selection,
@@ -128,11 +143,12 @@ def select_cohort(
         raise InputError(
             f"There is no class '{min(unknown)}' to exclude. The classes are: {_listed(present)}."
         )
+    kind = like.kind if like else selection.kind or _usual_kind(measurement.samples)
     left_out, failures, wanted = {}, {}, []
     for sample in measurement.samples:
         label = tidy_label(sample.cell(column))
-        if sample.cell("kind").lower() in MEASUREMENT_KINDS:
-            left_out[sample.row.number] = "it is a measurement, not a rectangle"
+        if (own_kind := sample.cell("kind").lower()) in KINDS and own_kind != kind:
+            left_out[sample.row.number] = f"its kind is {own_kind}, and this study's is {kind}"
         elif not label or label in excluded:
             left_out[sample.row.number] = f"class '{label}' is excluded" if label else "it has no label"
         elif like and label not in like.classes:
@@ -165,7 +181,7 @@ def select_cohort(
         description,
         column,
         like.inputs if like else _input_spec(measurement, samples, recipe, description),
-        like.kind if like else _kind(samples, selection),
+        kind,
         classes,
         samples,
         np.array([classes.index(label) for label in names]),
@@ -203,11 +219,9 @@ def _ordered_classes(counts: Counter[str], positive: str | None, column: str) ->
     return [first, *(label for label in classes if label != first)]
 
 
-def _kind(samples: list[Sample], selection: Selection) -> Literal["opacity", "nodule"]:
-    kinds = {sample.cell("kind").lower() or selection.kind for sample in samples} & {"opacity", "nodule"}
-    if len(kinds) > 1:
-        raise InputError("The table mixes rectangles inside opacities and around nodules. Study them apart.")
-    return "nodule" if "nodule" in kinds else "opacity"
+def _usual_kind(samples: list[Sample]) -> Literal["opacity", "nodule"]:
+    kinds = Counter(sample.cell("kind").lower() for sample in samples)
+    return "nodule" if kinds["nodule"] > kinds["opacity"] else "opacity"
 
 
 def _input_spec(

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -52,7 +53,7 @@ class Measurement:
     ready: bool
     samples: list[Sample]
 
-    @property
+    @cached_property
     def columns(self) -> list[str]:
         """The table's columns and the measured ones."""
         return list(dict.fromkeys([*self.sheet.columns, *(c for s in self.samples for c in s.measured)]))

@@ -24,7 +24,7 @@ def cohort_summary(cohort: Cohort) -> str:
         "; ".join(f"{name}: {rois:,} ROIs of {patients:,} patients" for name, rois, patients in counts) + ".",
     ]
     if cohort.left_out:
-        parts.append(f"Unlabelled or excluded rows: {len(cohort.left_out):,}.")
+        parts.append(f"Rows left out as unlabelled, excluded or of another kind: {len(cohort.left_out):,}.")
     if cohort.failures:
         parts.append(f"Rows that could not be used: {len(cohort.failures):,}.")
     if cohort.measurement.ready and (

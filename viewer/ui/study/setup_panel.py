@@ -7,7 +7,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QCheckBox, QFormLayout, QFrame, QLineEdit, QWidget
 
 from viewer import folders
-from viewer.learning.cohort import MAX_CLASSES, Selection, tidy_label
+from viewer.learning.cohort import Selection, class_columns
 from viewer.learning.settings import CLASSIFIERS
 from viewer.ui.study.multi_chooser import MultiChooser
 from viewer.ui.study.state import EXAMPLE, FINDINGS, StudyState
@@ -43,7 +43,8 @@ class SetupPanel(QFrame):
         self.label, self.positive = chooser(tip="The column that holds the classes"), chooser()
         self.exclude, self.recipe = MultiChooser("None"), chooser()
         self.kind = chooser(
-            [("Inside opacities", "opacity"), ("Around nodules", "nodule")], "For rows that do not say"
+            [("Inside opacities", "opacity"), ("Around nodules", "nodule")],
+            "Rows of the other kind are left out",
         )
         self.patterns = QLineEdit(placeholderText="automatic")
         self.patterns.setToolTip(
@@ -175,18 +176,11 @@ class SetupPanel(QFrame):
             [*((title, key) for key, title in sources.items()), ("Open a table…", _BROWSE)],
             state.source,
         )
-        cells = (
-            {
-                name: {tidy_label(s.cell(name)) for s in measurement.samples} - {""}
-                for name in measurement.label_columns()
-            }
-            if measurement
-            else {}
-        )
+        cells = class_columns(measurement) if measurement else {}
         chosen = selection.label or (measurement.usual_label if measurement else "")
-        fill(self.label, ((name, name) for name in cells if 0 < len(cells[name]) <= MAX_CLASSES), chosen)
+        fill(self.label, ((name, name) for name in cells), chosen)
         self.label.setCurrentIndex(self.label.findData(chosen))
-        classes = sorted(cells.get(chosen, ()))[:MAX_CLASSES]
+        classes = cells.get(chosen, [])
         fill(
             self.positive,
             ((n, n) for n in classes if n not in selection.exclude),
