@@ -206,6 +206,7 @@ def test_every_awkward_export_gives_the_reference_pixels_and_geometry(data):
     ("case", "said"),
     [
         ("tilt-unequal-ge", "tilted by 18.5°"),
+        ("tilt-unequal-ge", "spacing is uneven"),
         ("missing-slice-ge", "gap of 10.0 mm"),
         ("duplicate-positions-siemens", "stack 1 of 4"),
         ("enhanced-ct", "do not give HU"),

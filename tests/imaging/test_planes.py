@@ -6,7 +6,6 @@ from scipy.spatial.transform import Rotation
 
 from tests.samples import PHANTOM, write_ct, write_stack
 from viewer.errors import InputError
-from viewer.imaging.alignment import find_shift
 from viewer.imaging.demo import phantom_dataset
 from viewer.imaging.dicom_tags import Tags
 from viewer.imaging.grid import EMPTY, PLANES, build_grid
@@ -19,6 +18,7 @@ from viewer.imaging.rect import Rect
 from viewer.imaging.series import Series, load_series
 from viewer.imaging.slabs import MODES, Slab, slab_of_slices
 from viewer.imaging.stack import Stack
+from viewer.lungs.alignment import find_shift
 
 # A pixel's value tells where in the patient it is.
 SLOPE = np.array([7.0, 13.0, -21.0])

@@ -57,4 +57,4 @@ def edge_letters(orientation: tuple[float, ...]) -> tuple[str, str, str, str]:
 def position_text(orientation: tuple[float, ...], position: tuple[float, ...]) -> str:
     """The slice's place along the patient axis nearest its normal, such as "z −341.7 mm"."""
     axis = int(np.abs(normal_of(orientation)).argmax())
-    return f"{'xyz'[axis]} {position[axis]:.1f} mm".replace("-", "−")
+    return f"{'xyz'[axis]} {position[axis]:z.1f} mm".replace("-", "−")

@@ -63,7 +63,13 @@ class Stack:
         if self.offsets_mm is None or self.step_mm is None:
             return {}
         steps = np.diff(self.offsets_mm)
-        return {int(i): float(steps[i]) for i in np.flatnonzero(steps > GAP_FACTOR * self.step_mm)}
+        thickness = np.array([frame.tags.thickness_mm or 0 for frame in self.frames])
+        # Where a series goes on in thicker slices, a longer step leaves nothing out.
+        thicker = np.maximum(thickness[:-1], thickness[1:])
+        covered = (thicker > thickness.min()) & (steps <= (1 + UNEVEN_SHARE) * thicker)
+        return {
+            int(i): float(steps[i]) for i in np.flatnonzero((steps > GAP_FACTOR * self.step_mm) & ~covered)
+        }
 
     @property
     def key(self) -> str:

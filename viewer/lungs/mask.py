@@ -87,7 +87,7 @@ def _find_lungs(image: Image) -> LungMask | None:
     down, across = (max(round(GRID_MM / spacing), 1) for spacing in image.spacing_mm)
     cell_mm = down * image.spacing_mm[0], across * image.spacing_mm[1]
     hu = _block_means(np.maximum(image.pixels, AIR_HU), down, across)
-    body = _body(hu)
+    body = body_of(hu)
     lung = np.zeros_like(body)
     if body.any():
         centre_mm = np.argwhere(body).mean(axis=0) * cell_mm
@@ -104,7 +104,7 @@ def _block_means(pixels: Pixels, down: int, across: int) -> NDArray[np.float32]:
     return np.asarray(sums / np.float32(down * across))
 
 
-def _body(hu: Pixels) -> Mask:
+def body_of(hu: Pixels) -> Mask:
     """The patient without the couch, with the lungs filled in."""
     tissue = hu > TISSUE_HU
     labels, count = ndimage.label(tissue)

@@ -67,10 +67,12 @@ def opinion_from(card: Card, scores: Sequence[Values], prior: float | None = Non
     runner_up, leader = (card.classes[k] for k in np.argsort(probabilities)[-2:])
     ratio = np.divide(*np.sort(probabilities)[:-3:-1])
     odds = f"{card.title_of(leader)} is {np.floor(10 * ratio) / 10:g} times as likely as {card.title_of(runner_up)}"
+    if ratio < 1.1:
+        odds = f"{card.title_of(leader)} and {card.title_of(runner_up)} are about equally likely"
     auc = evidence.metrics["auc"].value
     trust = f"the evidence is {auc_in_words(auc)} (AUC {auc:.2f})"
     if not is_decisive(probabilities):
-        reason = f"{odds}, and a verdict needs {DECISIVE_RATIO}; {trust}"
+        reason = f"{odds}, and a verdict needs {DECISIVE_RATIO} to 1; {trust}"
         return Opinion(INDETERMINATE, reason, evidence, mean, probabilities, len(scores))
     earned = is_decisive(on_evidence) and on_evidence.argmax() == probabilities.argmax()
     reason = f"{odds}; {trust}" if earned else f"{odds}, because of the prior rather than the image; {trust}"

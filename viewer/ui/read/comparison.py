@@ -21,7 +21,7 @@ _BY_MIDDLES = "Linked at the middle of each series. Unlink, line them up and lin
 
 
 def _find_shift(first: Series, second: Series, progress: Progress) -> Array | None:
-    from viewer.imaging.alignment import can_align, find_shift
+    from viewer.lungs.alignment import can_align, find_shift
 
     return find_shift(first, second, progress) if can_align(first, second) else None
 

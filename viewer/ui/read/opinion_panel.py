@@ -92,7 +92,7 @@ class OpinionPanel(QFrame):
 
     def _count_findings(self) -> None:
         count = len(self._analyst.rectangles)
-        self.pooled.setText(f"All {count:,} pooled" if count else "All pooled")
+        self.pooled.setText(f"All {count:,} pooled" if count > 1 else "All pooled")
 
     def _show_model(self) -> None:
         self._list_models()

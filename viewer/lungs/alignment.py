@@ -8,6 +8,7 @@ from viewer.imaging.grid import EMPTY, Grid, build_grid
 from viewer.imaging.image import AIR_HU
 from viewer.imaging.placement import Array
 from viewer.imaging.series import Series
+from viewer.lungs.mask import body_of
 from viewer.progress import Progress
 
 CELL_MM = 5.0
@@ -45,9 +46,11 @@ def find_shift(first: Series, second: Series, progress: Progress | None = None) 
 
 
 def _prepared(grid: Grid) -> tuple[Array, np.ndarray]:
-    return ndimage.gaussian_filter(
-        np.clip(grid.values, AIR_HU, _TOP_HU).astype(float), 0.8
-    ), grid.values != EMPTY
+    """With the air around the patient filled in, so that the lungs decide and not the couch or an arm."""
+    hu = np.clip(grid.values, AIR_HU, _TOP_HU).astype(float)
+    for level in np.moveaxis(hu, 2, 0):
+        level[~ndimage.binary_erosion(body_of(level.T), border_value=1).T] = 0
+    return ndimage.gaussian_filter(hu, 0.8), grid.values != EMPTY
 
 
 def _refined(
