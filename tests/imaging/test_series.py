@@ -52,6 +52,8 @@ def test_bad_files_are_named_and_the_rest_opens(tmp_path):
         "2.dcm: it is truncated: part of its pixels is missing",
         "notes.txt: not a DICOM file",
     ]
+    with pytest.raises(InputError, match="truncated"):
+        load_series(tmp_path)
 
 
 def test_nothing_to_open_says_why(tmp_path):

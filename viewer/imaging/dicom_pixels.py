@@ -2,7 +2,7 @@
 
 import threading
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import lru_cache
 from pathlib import Path
 
@@ -121,14 +121,15 @@ def _checked(stored: Pixels, tags: Tags) -> Pixels:
 def _codec(tags: Tags) -> Callable[[bytes], Pixels] | None:
     """imagecodecs releases the GIL, so slices decode on all cores. None: pydicom decodes it."""
     syntax = tags.syntax
-    if syntax in uid.JPEGLSTransferSyntaxes:
-        return imagecodecs.jpegls_decode
-    if syntax in uid.JPEG2000TransferSyntaxes:
-        return imagecodecs.jpeg2k_decode
-    if syntax in _JPEG:
-        return imagecodecs.jpeg8_decode
-    if syntax in _JPEG_XL:
-        return imagecodecs.jpegxl_decode
+    decoders: list[tuple[Collection[str], Callable[[bytes], Pixels]]] = [
+        (uid.JPEGLSTransferSyntaxes, imagecodecs.jpegls_decode),
+        (uid.JPEG2000TransferSyntaxes, imagecodecs.jpeg2k_decode),
+        (_JPEG, imagecodecs.jpeg8_decode),
+        (_JPEG_XL, imagecodecs.jpegxl_decode),
+    ]
+    for syntaxes, decoder in decoders:
+        if syntax in syntaxes:
+            return decoder
     if syntax not in (_ENCAPSULATED_RAW, _DEFLATED_FRAMES):
         return None
 

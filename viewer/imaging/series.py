@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from viewer.errors import InputError
+from viewer.imaging.dicom_frames import NOT_DICOM
 from viewer.imaging.dicom_pixels import image_of, value_type
 from viewer.imaging.image import MAX_VOLUME_BYTES, Image, Pixels
 from viewer.imaging.nifti import forget_nifti
@@ -90,9 +91,11 @@ class Series:
 
 
 def load_series(*paths: Path) -> Series:
-    """The best stack under `paths`, whole: a slice that cannot be decoded raises `InputError`."""
-    series = Series(scan_paths(paths).stacks[0])
+    """The best stack under `paths`, whole: a damaged or truncated image raises `InputError`."""
+    scan = scan_paths(paths)
+    series = Series(scan.stacks[0])
     series.load()
-    if series.failures:
-        raise InputError("; ".join(series.failures.values()))
+    faults = [str(item) for item in scan.skipped if item.is_fault and item.reason != NOT_DICOM]
+    if faults := [*faults, *series.failures.values()]:
+        raise InputError("; ".join(faults))
     return series

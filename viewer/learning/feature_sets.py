@@ -19,7 +19,10 @@ def feature_sets(relevance: NDArray[np.float64], threshold: float | None = None)
         sets = [(f"bottom-{low}", ranked[-low:]), ("all", ranked)]
         sets += [(f"top-{size}", ranked[:size]) for size in (wide, narrow, proposed)]
     else:
-        sets = [(f"below-{threshold:.3g}", ranked[-max((relevance < threshold).sum(), 1) :]), ("all", ranked)]
+        sets = [
+            (f"below-{threshold:.3g}", ranked[-max(int((relevance < threshold).sum()), 1) :]),
+            ("all", ranked),
+        ]
         cuts = *sorted((threshold * _LOOSER, threshold * _STRICTER)), threshold
         sets += [(f"above-{cut:.3g}", ranked[: max((relevance > cut).sum(), 1)]) for cut in cuts]
     # With few features some sets coincide; the later place is kept.

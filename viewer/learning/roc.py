@@ -132,7 +132,9 @@ def roc_band(cases: Cases, label: int) -> tuple[Values, Values, Values]:
 
 
 def uses_delong(cases: Cases) -> bool:
-    return cases.class_count == 2 and cases.independent and np.bincount(cases.labels, minlength=2).min() > 1
+    return (
+        cases.class_count == 2 and cases.independent and int(np.bincount(cases.labels, minlength=2).min()) > 1
+    )
 
 
 def patient_resamples(patients: Indices) -> Iterator[Values]:

@@ -153,7 +153,7 @@ def _with_disease(aerated: Mask, hu: Pixels, centre_mm: NDArray[np.float64], cel
     margin = math.ceil(SMALL_DENT_MM / min(cell_mm)) + 1
     rows, columns = np.nonzero(aerated)
     box = tuple(slice(max(at.min() - margin, 0), at.max() + margin + 1) for at in (rows, columns))
-    centre_mm = centre_mm - np.multiply([box[0].start, box[1].start], cell_mm)
+    centre_mm = centre_mm - np.multiply(np.array([box[0].start, box[1].start]), cell_mm)
     lung = aerated[box]
     down, across = np.ogrid[-margin : margin + 1, -margin : margin + 1]
     disc = np.hypot(down * cell_mm[0], across * cell_mm[1]) <= SMALL_DENT_MM

@@ -57,7 +57,7 @@ def heat_picture(counts: NDArray[np.intp]) -> QImage:
 
 
 def bar_picture(counts: NDArray[np.intp], colour: str) -> QImage:
-    heights = np.ceil(counts * (0.94 * _BAR_ROWS / max(counts.max(), 1)))
+    heights = np.ceil(counts * (0.94 * _BAR_ROWS / max(int(counts.max()), 1)))
     filled = np.arange(_BAR_ROWS, 0, -1)[:, None] <= heights
     return _colour_picture(np.where(filled, np.uint32(theme.colour(colour).rgb()), _heat_colours()[0]))
 
