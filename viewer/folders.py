@@ -20,6 +20,11 @@ def ensure_home() -> Path:
     return folder
 
 
+def ensure_private(path: Path) -> None:
+    """Create the file, if need be, for its owner alone. An existing one is not touched."""
+    os.close(os.open(path, os.O_CREAT | os.O_RDONLY, 0o600))
+
+
 def resources() -> Path:
     """`resources/` sits inside the package in a wheel, and beside it in a checkout."""
     package = Path(__file__).parent

@@ -45,7 +45,7 @@ class Store:
         self.path = path
         with blaming(f"Cannot open the findings store {path}", sqlite3.Error, OSError):
             if path:
-                os.close(os.open(path, os.O_CREAT | os.O_RDONLY, 0o600))
+                folders.ensure_private(path)
             self._connection = sqlite3.connect(path or ":memory:", timeout=_BUSY_SECONDS)
             try:
                 self._upgrade()

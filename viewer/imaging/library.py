@@ -160,7 +160,7 @@ def forget_library() -> None:
 def _connect() -> sqlite3.Connection:
     try:
         path = folders.ensure_home() / _NAME
-        os.close(os.open(path, os.O_CREAT | os.O_RDONLY, 0o600))
+        folders.ensure_private(path)
         connection = sqlite3.connect(path, timeout=1)
         connection.executescript(f"PRAGMA synchronous = OFF; {_SCHEMA}")
     except (OSError, sqlite3.Error) as error:

@@ -71,7 +71,7 @@ class Stack:
             int(i): float(steps[i]) for i in np.flatnonzero((steps > GAP_FACTOR * self.step_mm) & ~covered)
         }
 
-    @property
+    @cached_property
     def key(self) -> str:
         """The same from one scan to the next. A CD drive gives every patient the same paths."""
         first, tags = self.frames[0], self.tags

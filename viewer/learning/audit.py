@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from viewer.learning.cases import ONE_ROI, WHOLE_PATIENT, Cases, Indices, Values, has_mixed_patients, pool
+from viewer.arrays import Indices, Values
+from viewer.learning.cases import ONE_ROI, WHOLE_PATIENT, Cases, has_mixed_patients, pool
 from viewer.learning.cohort import Cohort
 from viewer.learning.feature_columns import is_numeric, numbers_in
 from viewer.learning.folds import assign_folds

@@ -10,8 +10,8 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-Inputs = NDArray[np.float32]
-Values = NDArray[np.float64]
+from viewer.arrays import Inputs, Values
+
 Rows = NDArray[np.uint32]
 Whole = NDArray[np.int64]
 

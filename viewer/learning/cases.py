@@ -9,11 +9,9 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
+from viewer.arrays import Indices, Values
 from viewer.opinion.card import Calibration
 from viewer.opinion.verdict import log_scores
-
-Values = NDArray[np.float64]
-Indices = NDArray[np.intp]
 
 # How many of a patient's ROIs pool at most. Each gets its own calibration and evidence.
 ONE_ROI, WHOLE_PATIENT = 1, 0

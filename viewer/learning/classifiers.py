@@ -5,7 +5,6 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import softmax
 from sklearn.ensemble import AdaBoostClassifier, RandomForestClassifier
 from sklearn.exceptions import ConvergenceWarning
@@ -16,11 +15,9 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.class_weight import compute_sample_weight
 
+from viewer.arrays import Indices, Inputs, Values
 from viewer.learning.bagged_trees import BaggedTrees
-
-Inputs = NDArray[np.float32]
-Values = NDArray[np.float64]
-Indices = NDArray[np.intp]
+from viewer.opinion.card import classes_against_rest
 
 
 class Svm:
@@ -42,7 +39,7 @@ class Svm:
             SVC(kernel=self.kernel, gamma=self.gamma, degree=self.degree, coef0=1).fit(
                 self.centred(inputs), labels == label, sample_weight
             )
-            for label in range(1 if count == 2 else count)
+            for label in classes_against_rest(count)
         ]
 
     @staticmethod

@@ -10,20 +10,18 @@ from typing import Literal
 
 import numpy as np
 from msgspec.structs import replace
-from numpy.typing import NDArray
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
+from viewer.arrays import Indices, Values
 from viewer.errors import InputError
 from viewer.imaging.marks import KINDS
 from viewer.learning.description import Description
 from viewer.learning.feature_columns import numbers_in
-from viewer.learning.measurement import Measurement, Sample, Values
+from viewer.learning.measurement import Measurement, Sample
 from viewer.opinion.card import InputSpec
 from viewer.opinion.verdict import ABSTAINED, INDETERMINATE
 from viewer.texture.catalogue import FEATURE_NAMES, RECIPES, Recipe
-
-Indices = NDArray[np.intp]
 
 MAX_CLASSES = 20
 # What a picture without HU is taken to show when a model trained on it meets a real CT.

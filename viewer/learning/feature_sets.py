@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-Indices = NDArray[np.intp]
+from viewer.arrays import Indices
 
 _PUBLISHED_COUNT = 34
 # The paper splits at 0.11, and also tries 0.10 and 0.12.

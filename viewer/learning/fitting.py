@@ -6,12 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from viewer.learning.cases import Indices, Values, fit_calibration, pool
+from viewer.arrays import Indices, Inputs, Values
+from viewer.learning.cases import fit_calibration, pool
 from viewer.learning.folds import assign_folds
 from viewer.learning.roc import auc_of
 from viewer.opinion.card import Calibration
-
-Inputs = NDArray[np.float32]
 
 # Halves are large enough to calibrate from once there are this many rows.
 _ROWS_FOR_TWO_INNER_FOLDS = 1000

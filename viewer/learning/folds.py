@@ -1,9 +1,8 @@
 """Splitting by patient."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-Indices = NDArray[np.intp]
+from viewer.arrays import Indices
 
 
 def assign_folds(labels: Indices, groups: Indices, folds: int | None, seed: int) -> Indices:

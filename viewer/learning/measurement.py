@@ -6,8 +6,8 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
+from viewer.arrays import Values
 from viewer.errors import InputError
 from viewer.imaging.rect import Rect
 from viewer.imaging.roi_table import COLUMNS, Roi, map_rois, patient_of_failed, read_roi_table
@@ -18,8 +18,6 @@ from viewer.opinion.card import InputSpec
 from viewer.opinion.inputs import model_inputs
 from viewer.progress import Progress
 from viewer.texture.catalogue import FEATURE_NAMES, Recipe
-
-Values = NDArray[np.float64]
 
 # Classifiers work in single precision.
 MAX_MAGNITUDE = 1e30

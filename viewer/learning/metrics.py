@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from viewer.learning.cases import Cases, Indices, Values
+from viewer.arrays import Indices, Values
+from viewer.learning.cases import Cases
 from viewer.learning.roc import estimate_auc, patient_resamples, percentile_estimate, wilson
 from viewer.opinion.card import Estimate
 from viewer.opinion.verdict import is_decisive

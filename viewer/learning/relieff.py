@@ -7,11 +7,9 @@ from joblib import cpu_count
 from numba import njit
 from numpy.typing import NDArray
 
+from viewer.arrays import Indices, Values
 from viewer.opinion.model import scale
 from viewer.progress import Progress
-
-Values = NDArray[np.float64]
-Indices = NDArray[np.intp]
 
 RUNS, ROWS_PER_RUN, NEIGHBOURS = 1000, 80, 10
 # Rows between two looks at the cancel button.

@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 from scipy.special import ndtr
 from scipy.stats import rankdata
 
-from viewer.learning.cases import Cases, Indices, Values
-from viewer.opinion.card import Estimate, RocCurve
+from viewer.arrays import Indices, Values
+from viewer.learning.cases import Cases
+from viewer.opinion.card import Estimate, RocCurve, classes_against_rest
 
 Flags = NDArray[np.bool_]
 
@@ -65,7 +66,11 @@ def auc_of(labels: Indices, scores: Values) -> float:
     """With more than two classes, the mean of each class against the rest. NaN if one is absent."""
     if len(np.unique(labels)) < scores.shape[1]:
         return np.nan
-    return float(np.mean([placements(labels == k, scores[:, k])[0].mean() for k in _ranked_classes(scores)]))
+    return float(
+        np.mean(
+            [placements(labels == k, scores[:, k])[0].mean() for k in classes_against_rest(scores.shape[1])]
+        )
+    )
 
 
 def estimate_auc(cases: Cases) -> Estimate:
@@ -152,10 +157,6 @@ def percentile_estimate(value: float, resampled: Values) -> Estimate:
     return Estimate(value, min(value, low), max(value, high))
 
 
-def _ranked_classes(scores: Values) -> range:
-    return range(1 if scores.shape[1] == 2 else scores.shape[1])
-
-
 def _delong_error(of_positives: Values, of_negatives: Values) -> float:
     return float(np.sqrt(sum(side.var(ddof=1) / len(side) for side in (of_positives, of_negatives))))
 
@@ -181,4 +182,6 @@ def _resampled_aucs(cases: Cases) -> Values:
         return np.concatenate(batches)
 
     with np.errstate(invalid="ignore"):
-        return np.asarray(np.mean([of_class(label) for label in _ranked_classes(cases.scores)], axis=0))
+        return np.asarray(
+            np.mean([of_class(label) for label in classes_against_rest(cases.class_count)], axis=0)
+        )

@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy import stats
 
+from viewer.arrays import Indices, Values
 from viewer.errors import InputError
-from viewer.learning.cases import Cases, Indices, Values
+from viewer.learning.cases import Cases
 from viewer.learning.roc import Z_95, estimate_auc
 from viewer.opinion.card import Estimate
 

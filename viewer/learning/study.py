@@ -5,14 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from viewer.arrays import Indices, Values
 from viewer.errors import InputError
 from viewer.learning import audit
 from viewer.learning.cases import (
     ONE_ROI,
     WHOLE_PATIENT,
     Cases,
-    Indices,
-    Values,
     fit_calibration,
     has_mixed_patients,
     pool,

@@ -29,7 +29,7 @@ from viewer.learning.statistics import (
 from viewer.learning.study import Key, Study
 from viewer.learning.table import Record, Table
 from viewer.learning.validation import Choice
-from viewer.opinion.card import Estimate
+from viewer.opinion.card import Estimate, classes_against_rest
 
 MAX_SUBGROUPS = 30
 
@@ -189,8 +189,13 @@ def calibration_table(study: Study, key: Key) -> Table:
     cases = study.results[key].cases
     return Table(
         [
-            {"class": name, "stated": float(stated), "observed": float(observed), "cases": int(count)}
-            for label, name in enumerate(study.cohort.classes[: 1 if cases.class_count == 2 else None])
+            {
+                "class": study.cohort.classes[label],
+                "stated": float(stated),
+                "observed": float(observed),
+                "cases": int(count),
+            }
+            for label in classes_against_rest(cases.class_count)
             for stated, observed, count in zip(*calibration_bins(cases, label), strict=True)
         ]
     )
@@ -254,7 +259,7 @@ def feature_test_table(study: Study) -> Table:
                 "p": test.p_value,
                 "p_holm": test.adjusted_p,
             }
-            for label in range(1 if len(classes) == 2 else len(classes))
+            for label in classes_against_rest(len(classes))
             for name, test in zip(
                 study.cohort.feature_names,
                 single_feature_tests(data.features, data.labels, data.patients, label),

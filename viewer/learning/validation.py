@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from viewer.learning.cases import Cases, Indices, Values, has_mixed_patients, pool
+from viewer.arrays import Indices, Values
+from viewer.learning.cases import Cases, has_mixed_patients, pool
 from viewer.learning.feature_sets import feature_sets
 from viewer.learning.fitting import Fit, Fitted, fit_and_score
 from viewer.learning.relieff import relieff_runs

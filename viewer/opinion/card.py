@@ -154,3 +154,8 @@ class Card(Struct, frozen=True, kw_only=True):
 
 def auc_in_words(auc: float) -> str:
     return "excellent" if auc > 0.9 else "moderate" if auc >= 0.7 else "poor"
+
+
+def classes_against_rest(count: int) -> range:
+    """The classes to take one at a time. Of two, the second would only mirror the first."""
+    return range(1 if count == 2 else count)

@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from viewer.arrays import Values
 from viewer.errors import InputError
 from viewer.imaging.image import Image
 from viewer.imaging.rect import Rect
 from viewer.lungs.mask import lung_mask
 from viewer.opinion.applicability import check_question, check_site
 from viewer.opinion.inputs import model_inputs, scale_is_assumed
-from viewer.opinion.model import Model, Values
+from viewer.opinion.model import Model
 from viewer.opinion.verdict import Opinion, abstention, opinion_from
 
 # See `Model.distance_outside_training`. One odd input is common in real consolidation; many are not.

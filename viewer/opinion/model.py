@@ -7,12 +7,11 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from viewer.arrays import Values
 from viewer.errors import InputError, blaming, cause_of
 from viewer.folders import replacing
 from viewer.opinion.card import FORMAT_VERSION, Card
 from viewer.texture.catalogue import FEATURE_NAMES
-
-Values = NDArray[np.float64]
 
 SUFFIX = ".ggmodel"
 INPUT_NAME, OUTPUT_NAME = "features", "probabilities"

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from viewer.arrays import Values
 from viewer.opinion.card import Calibration, Card, Evidence, auc_in_words
-
-Values = NDArray[np.float64]
 
 INDETERMINATE, ABSTAINED = "indeterminate", "abstained"
 # A class is named only when it is this many times as likely as the next.

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 import pyqtgraph as pg
 
-from viewer.learning.cases import Values
+from viewer.arrays import Values
 from viewer.learning.metrics import METRIC_TITLES
 from viewer.learning.roc import estimate_auc, one_against_rest, roc_band, roc_curve
 from viewer.learning.settings import CLASSIFIERS
 from viewer.learning.statistics import Agreement, calibration_bins
 from viewer.learning.study import Key, Result, Study
 from viewer.learning.validation import Choice
-from viewer.opinion.card import Estimate
+from viewer.opinion.card import Estimate, classes_against_rest
 from viewer.render import theme
 from viewer.render.plot import Plot
 from viewer.render.roc_plot import add_roc, auc_caption, start_roc
@@ -121,9 +121,9 @@ def draw_calibration(plot: Plot, study: Study, key: Key) -> None:
     plot.unit_square()
     plot.legend_at(right=False, bottom=False)
     cases = study.results[key].cases
-    for label, name in enumerate(study.cohort.classes[: 1 if cases.class_count == 2 else None]):
+    for label in classes_against_rest(cases.class_count):
         stated, observed, _ = calibration_bins(cases, label)
-        plot.line(stated, observed, theme.series_colour(label), name, dots=True)
+        plot.line(stated, observed, theme.series_colour(label), study.cohort.classes[label], dots=True)
 
 
 def draw_bland_altman(plot: Plot, agreement: Agreement, reader: str, system: str) -> None:

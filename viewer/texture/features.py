@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from viewer.arrays import Values
 from viewer.errors import InputError
 from viewer.imaging.image import Image, Pixels
 from viewer.imaging.rect import Rect
 from viewer.texture.catalogue import FEATURE_NAMES, GRADIENT_LEVELS, GREY_LEVELS, Recipe
-from viewer.texture.kernels import DIRECTIONS, Levels, Values, all_features
+from viewer.texture.kernels import DIRECTIONS, Levels, all_features
 from viewer.texture.recipes import hu_levels, paper_levels
 
 MIN_SIDE = 2

@@ -10,9 +10,10 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from viewer.arrays import Values
+
 Levels = NDArray[np.uint16]
 Counts = NDArray[np.int32]
-Values = NDArray[np.float64]
 
 GLGCM_COUNT, GLCM_COUNT, HISTOGRAM_COUNT = 15, 13, 6
 FEATURE_COUNT = GLGCM_COUNT + GLCM_COUNT + HISTOGRAM_COUNT

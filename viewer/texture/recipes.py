@@ -6,10 +6,10 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from viewer.arrays import Values
 from viewer.texture.catalogue import GRADIENT_LEVELS, GREY_LEVELS, HU_FLOOR, HU_PER_LEVEL
 
 Levels = NDArray[np.uint16]
-Values = NDArray[np.float64]
 
 PAPER_SIDE = 32
 _HU_LEVELS = GREY_LEVELS["hu"]

@@ -1,13 +1,14 @@
 """Small pieces that many panels share."""
 
 import html
-from collections.abc import Callable, Iterable
+import io
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TypeVar
 
 import qtawesome
 from PySide6.QtCore import QSignalBlocker, Qt
-from PySide6.QtGui import QIcon, QPixmap, QWheelEvent
+from PySide6.QtGui import QGuiApplication, QIcon, QPixmap, QWheelEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
     QComboBox,
@@ -23,6 +24,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from viewer.imaging.sheet import write_sheet
 from viewer.render import theme
 
 Box = TypeVar("Box", bound=QBoxLayout)
@@ -164,6 +166,13 @@ def ask_save(parent: QWidget, title: str, suggestion: str, kinds: str) -> Path |
     # The dialog has asked about replacing only the name as typed.
     completed = path.with_suffix(kind.partition("*")[2].rstrip(")") or Path(suggestion).suffix)
     return ask_save(parent, title, str(completed), kinds) if completed.exists() else completed
+
+
+def copy_rows(columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> None:
+    """To the clipboard, with tabs, as a spreadsheet pastes them."""
+    text = io.StringIO()
+    write_sheet(text, columns, rows, delimiter="\t")
+    QGuiApplication.clipboard().setText(text.getvalue())
 
 
 def sentence(text: str) -> str:

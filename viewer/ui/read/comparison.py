@@ -64,8 +64,7 @@ class Comparison(QFrame):
     def set_enabled(self, enabled: bool) -> None:
         self._enabled = enabled
         self.setVisible(enabled)
-        if self.shift is None or not enabled:
-            self._align_if_waiting()
+        self._align_if_waiting()
         self._lead()
 
     def toggle_link(self) -> None:

@@ -4,8 +4,8 @@ from PySide6.QtCore import QPointF, QRect, QRectF, Qt
 from PySide6.QtGui import QPainter, QPaintEvent, QPen, QPixmap, QResizeEvent, QTransform
 from PySide6.QtWidgets import QWidget
 
-from viewer.opinion.card import Evidence
-from viewer.opinion.model import Values
+from viewer.arrays import Values
+from viewer.opinion.card import Evidence, classes_against_rest
 from viewer.render import theme
 from viewer.render.plot import Plot
 from viewer.render.roc_plot import add_roc, start_roc
@@ -39,7 +39,8 @@ class RocView(QWidget):
         marks = []
         if evidence and scores is not None:
             marks = [
-                QPointF(*evidence.curves[k].point_at(scores[k])) for k in range(self._curve_count(evidence))
+                QPointF(*evidence.curves[k].point_at(scores[k]))
+                for k in classes_against_rest(len(evidence.curves))
             ]
         if marks != self.marks:
             for mark in self.marks + marks:
@@ -64,10 +65,6 @@ class RocView(QWidget):
             for mark in self.marks:
                 painter.drawEllipse(self._to_screen.map(mark), _MARK_RADIUS, _MARK_RADIUS)
 
-    @staticmethod
-    def _curve_count(evidence: Evidence) -> int:
-        return 1 if len(evidence.curves) == 2 else len(evidence.curves)
-
     def _mark_area(self, mark: QPointF) -> QRect:
         centre = self._to_screen.map(mark)
         return QRectF(centre, centre).adjusted(-8, -8, 8, 8).toAlignedRect()
@@ -78,7 +75,7 @@ class RocView(QWidget):
             self._plot.setParent(self)
         plot = self._plot
         start_roc(plot)
-        for index in range(self._curve_count(evidence)):
+        for index in classes_against_rest(len(evidence.curves)):
             add_roc(plot, evidence.curves[index], theme.series_colour(index))
         plot.lay_out(self.size())
         origin, corner = (plot.getViewBox().mapViewToScene(QPointF(at, at)) for at in (0, 1))

@@ -87,11 +87,7 @@ class StackList(QListView):
 
     def _mark(self) -> None:
         series = self._desk.session.series
-        rows = (
-            k
-            for k, stack in enumerate(self.listed.stacks)
-            if series and stack.frames[0][:2] == series.stack.frames[0][:2]
-        )
+        rows = (k for k, stack in enumerate(self.listed.stacks) if series and stack.key == series.stack.key)
         self.setCurrentIndex(self.listed.index(next(rows, -1)))
 
     def _pick(self, index: QModelIndex) -> None:

@@ -1,19 +1,16 @@
 """The texture of the rectangle under study."""
 
 import html
-import io
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QFrame, QLabel
 
-from viewer.imaging.sheet import write_sheet
 from viewer.render import theme
 from viewer.ui.read.analyst import Analyst
 from viewer.ui.read.desk import Desk
 from viewer.ui.read.feature_table import FeatureTable
 from viewer.ui.read.matrix_view import MatrixView
-from viewer.ui.widgets import chooser, column, label, row, scrolled, sentence, tooltip
+from viewer.ui.widgets import chooser, column, copy_rows, label, row, scrolled, sentence, tooltip
 
 _RECIPES = [("HU recipe", "hu"), ("Paper recipe", "paper")]
 _RECIPE_TIP = (
@@ -57,10 +54,8 @@ class TexturePanel(QFrame):
 
     def copy_features(self) -> None:
         if texture := self._analyst.texture:
-            text = io.StringIO()
             values = {"recipe": texture.recipe, **texture.by_name()}
-            write_sheet(text, list(values), [values], delimiter="\t")
-            QGuiApplication.clipboard().setText(text.getvalue())
+            copy_rows(list(values), [values])
 
     def _show_recipe(self) -> None:
         series = self._desk.session.series

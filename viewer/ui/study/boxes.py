@@ -1,21 +1,19 @@
 """A table and a plot, each under a title with its own way out."""
 
-import io
 from collections.abc import Callable
 from typing import Any
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt, Signal
-from PySide6.QtGui import QGuiApplication, QKeyEvent, QKeySequence
+from PySide6.QtGui import QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QFrame, QHeaderView, QTableView, QWidget
 
 from viewer.exchange.study_report import save_table
-from viewer.imaging.sheet import write_sheet
 from viewer.learning.table import Table, cell_for_reading, column_title
 from viewer.opinion.card import Estimate
 from viewer.render import theme
 from viewer.render.plot import Plot, save_plot
 from viewer.ui.identifiers import shown
-from viewer.ui.widgets import ask_save, button, column, label, row
+from viewer.ui.widgets import ask_save, button, column, copy_rows, label, row
 
 Index = QModelIndex | QPersistentModelIndex
 
@@ -140,9 +138,8 @@ class TableBox(QFrame):
         self.view.setFixedHeight(self.view.horizontalHeader().sizeHint().height() + 22 * rows + 12)
 
     def copy(self) -> None:
-        text, flat = io.StringIO(), self.table.flat()
-        write_sheet(text, flat.columns, flat.rows, delimiter="\t")
-        QGuiApplication.clipboard().setText(text.getvalue())
+        flat = self.table.flat()
+        copy_rows(flat.columns, flat.rows)
 
     def export(self) -> None:
         if path := ask_save(self, "Export the table", f"{self._file_name}.csv", "CSV table (*.csv)"):

@@ -7,12 +7,12 @@ from typing import TypeVar
 
 from PySide6.QtCore import QObject, Signal
 
+from viewer.arrays import Values
 from viewer.errors import InputError
 from viewer.findings.store import Store
 from viewer.findings.table import cohort_sheet
 from viewer.imaging.sheet import Sheet
 from viewer.learning import sources
-from viewer.learning.cases import Values
 from viewer.learning.cohort import Cohort, Selection, select_cohort
 from viewer.learning.description import Description
 from viewer.learning.diagnoses import match_summary, read_diagnoses, with_diagnoses
