@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from viewer.errors import InputError
 from viewer.imaging.image import Image
 from viewer.imaging.rect import Rect
+from viewer.imaging.runs import Runs, bounds
 
 Point = tuple[float, float]
 Spacing = tuple[float, float] | None
 
+Method = Literal["network", "top-hat", "region-growing"]
+
+METHODS: dict[Method, str] = {"network": "Network", "top-hat": "Top-hat", "region-growing": "Region growing"}
 RECTANGLE_KINDS = ("opacity", "nodule")
 # The number of points that each has. An ellipse fills its rectangle.
 MEASUREMENT_KINDS = {"ruler": 2, "axes": 4, "ellipse": 0}
@@ -27,6 +31,9 @@ class Mark(NamedTuple):
     rect: Rect
     # A ruler's ends; or the long axis's ends and then the short one's.
     points: tuple[Point, ...] = ()
+    # A nodule's outline where the reader has corrected it, within `rect`; otherwise, how to find it.
+    mask: Runs = ()
+    method: Method = "network"
 
     @classmethod
     def through(cls, kind: str, *points: Point) -> Mark:
@@ -40,9 +47,13 @@ class Mark(NamedTuple):
     def is_rectangle(self) -> bool:
         return self.kind in RECTANGLE_KINDS
 
+    def with_rect(self, rect: Rect) -> Mark:
+        """A corrected outline stays on its anatomy, for as long as the rectangle holds it."""
+        return self._replace(rect=rect, mask=self.mask if self.mask and rect.holds(bounds(self.mask)) else ())
+
     def moved(self, dx: int, dy: int) -> Mark:
         if not self.points:
-            return self._replace(rect=self.rect.moved(dx, dy))
+            return self.with_rect(self.rect.moved(dx, dy))
         return Mark.through(self.kind, *((x + dx, y + dy) for x, y in self.points))
 
     def lengths(self, spacing_mm: Spacing) -> list[float]:
@@ -112,6 +123,11 @@ def measure(image: Image, mark: Mark) -> dict[str, float]:
     }
 
 
+def whole_mm(length: float) -> int:
+    """Half up, as the guidelines round; Python's own rounding goes to the even number."""
+    return math.floor(round(length, 6) + 0.5)
+
+
 def size_text(mark: Mark, spacing_mm: Spacing, decimals: int = 1) -> str:
     sizes = mark.lengths(spacing_mm) if mark.points else mark.rect.size_mm(spacing_mm)
     if sizes is None:
@@ -130,8 +146,7 @@ def describe_measurement(image: Image, mark: Mark) -> list[str]:
         return [*lines, "Outside the reconstructed field"]
     unit = "mm" if image.spacing_mm else "pixels"
     if mark.kind == "axes":
-        # Half up, as the guidelines round; Python's own rounding goes to the even number.
-        lines.append(f"Mean {math.floor(round(values[2], 6) + 0.5)} {unit}")
+        lines.append(f"Mean {whole_mm(values[2])} {unit}")
     elif mark.kind == "ellipse":
         area, mean, sd, low, high = values
         spread = f"{round(mean)} ± {sd:.0f} HU" if image.has_hu else f"{mean:.5g} ± {sd:.4g} (not HU)"

@@ -4,6 +4,9 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 
 class Rect(NamedTuple):
     """`x` and `y` are the column and row of the top-left pixel in the stored image, from 0."""
@@ -21,6 +24,12 @@ class Rect(NamedTuple):
     @classmethod
     def covering(cls, shape: tuple[int, int]) -> Rect:
         return cls(0, 0, shape[1], shape[0])
+
+    @classmethod
+    def around(cls, mask: NDArray[np.bool_]) -> Rect:
+        """The least that holds a mask, which must not be empty."""
+        rows, columns = np.nonzero(mask)
+        return cls.between(int(columns.min()), int(rows[0]), int(columns.max()) + 1, int(rows[-1]) + 1)
 
     @property
     def right(self) -> int:
@@ -41,8 +50,23 @@ class Rect(NamedTuple):
     def fits(self, shape: tuple[int, int]) -> bool:
         return self.x >= 0 and self.y >= 0 and self.right <= shape[1] and self.bottom <= shape[0]
 
+    def holds(self, other: Rect) -> bool:
+        return self.shared_area(other) == other.width * other.height
+
+    def joined(self, other: Rect) -> Rect:
+        """The least that holds both."""
+        right, bottom = max(self.right, other.right), max(self.bottom, other.bottom)
+        return Rect.between(min(self.x, other.x), min(self.y, other.y), right, bottom)
+
     def moved(self, dx: int, dy: int) -> Rect:
         return self._replace(x=self.x + dx, y=self.y + dy)
+
+    def grown(self, pixels: int) -> Rect:
+        return Rect(self.x - pixels, self.y - pixels, self.width + 2 * pixels, self.height + 2 * pixels)
+
+    def within(self, shape: tuple[int, ...]) -> Rect:
+        """The part inside an image of `shape`, which it must overlap."""
+        return Rect.between(max(self.x, 0), max(self.y, 0), min(self.right, shape[1]), min(self.bottom, shape[0]))
 
     def pushed_into(self, shape: tuple[int, int]) -> Rect:
         """The nearest rectangle inside an image of `shape`; it shrinks only if it has to."""
