@@ -18,7 +18,7 @@ from viewer.learning.summary import cohort_summary
 from viewer.learning.validation import Choice, Data, cross_validate
 from viewer.progress import Cancelled, Progress
 
-QUICK = Settings(classifiers=("logistic",), all_feature_sets=False, folds=3, audit=False)
+QUICK = Settings(classifiers=("logistic",), feature_sets="proposed", folds=3, audit=False)
 
 
 class InProcess:

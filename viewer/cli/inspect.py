@@ -55,6 +55,7 @@ def info(paths: tuple[Path, ...], as_json: bool) -> None:
 @click.command()
 def models() -> None:
     """List the models at hand, each with its evidence."""
+    from viewer.opinion.functions import WITH_TEXTURE
     from viewer.opinion.library import model_files
     from viewer.opinion.model import read_card
 
@@ -68,7 +69,8 @@ def models() -> None:
         origin, single, pooled = card.origin, card.evidence[0], card.evidence[-1]
         row: dict[str, object] = {"name": name, "classes": " ".join(card.classes), "kind": card.kind}
         row |= {
-            "recipe": card.inputs.recipe,
+            "inputs": card.inputs.function,
+            "recipe": card.inputs.recipe if card.inputs.function in WITH_TEXTURE else None,
             "classifier": origin.classifier,
             "validation": origin.validation,
         }
@@ -81,6 +83,9 @@ def models() -> None:
                 f"{prefix}auc{end}": round(v, 3)
                 for end, v in (("", auc.value), ("_low", auc.low), ("_high", auc.high))
             }
+        row |= {
+            f"auc_{name.lower().replace(' ', '_')}": round(e.value, 3) for name, e in single.baselines.items()
+        }
         if pooled is not single:
             row["pooled_rois"] = round(pooled.rois, 1)
         rows.append(row | {"weaknesses": " ".join(card.wording.weaknesses), "file": path, "error": ""})
@@ -98,3 +103,15 @@ def demo(folder: Path) -> None:
     with shown_progress() as progress:
         paths = write_phantom(folder, Phantom(), progress)
     say(f"{len(paths)} synthetic images are in {folder}")
+
+
+@click.command()
+@click.argument("folder", required=False, type=click.Path(exists=True, file_okay=False, path_type=Path))
+def weights(folder: Path | None) -> None:
+    """Install VGG16's weights for studies of whole slices: from FOLDER, or else as a 553 MB download."""
+    from viewer.opinion.vgg16_weights import install_weights, network_file
+
+    if folder or not network_file().is_file():
+        with shown_progress() as progress:
+            install_weights(folder, progress)
+    say(f"VGG16 is installed as {network_file()}")

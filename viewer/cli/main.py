@@ -9,7 +9,8 @@ from typing import Any
 import click
 
 from viewer import __version__
-from viewer.cli.inspect import demo, info, models
+from viewer.cli.inspect import demo, info, models, weights
+from viewer.cli.measure import measure
 from viewer.cli.study import study
 from viewer.cli.tables import features, opinion
 from viewer.errors import InputError
@@ -52,7 +53,7 @@ def view(paths: tuple[Path, ...], with_demo: bool) -> None:
     sys.exit(run_window(list(paths), with_demo))
 
 
-for command in (info, features, opinion, study, models, demo):
+for command in (info, features, measure, opinion, study, models, weights, demo):
     groundglass.add_command(command)
 
 

@@ -7,10 +7,13 @@ from contextlib import contextmanager
 
 import click
 
+from viewer.errors import InputError
+from viewer.imaging.sheet import Sheet, write_sheet
 from viewer.progress import Progress
 
 # Quicker work shows no bar at all.
 _FIRST_LOOK_SECONDS, _LOOK_SECONDS = 1.0, 0.1
+_WARNINGS_SAID = 20
 
 
 def say(message: str) -> None:
@@ -18,9 +21,29 @@ def say(message: str) -> None:
 
 
 def print_table(columns: Iterable[str], rows: Iterable[Mapping[str, object]]) -> None:
-    from viewer.imaging.sheet import write_sheet
-
     write_sheet(sys.stdout, list(dict.fromkeys(columns)), rows)
+
+
+def print_extended(
+    sheet: Sheet, added: list[str], results: Iterable[Mapping[str, object] | InputError]
+) -> None:
+    blank = dict.fromkeys(added)
+    rows = (
+        {**row.cells, **blank, "error": str(result)}
+        if isinstance(result, InputError)
+        else {**row.cells, **result, "error": ""}
+        for row, result in zip(sheet.rows, results, strict=True)
+    )
+    print_table([*sheet.columns, *added, "error"], rows)
+
+
+def say_warnings(sheet: Sheet, results: Iterable[Mapping[str, object] | InputError]) -> None:
+    rows = zip(sheet.rows, results, strict=True)
+    warned = [(row, r["warning"]) for row, r in rows if not isinstance(r, InputError) and r["warning"]]
+    for row, warning in warned[:_WARNINGS_SAID]:
+        say(f"{sheet.path.name}, row {row.number}: {warning}")
+    if warned[_WARNINGS_SAID:]:
+        say(f"{len(warned) - _WARNINGS_SAID} more rows have a warning.")
 
 
 def fail_if_any(problems: Sequence[str]) -> None:

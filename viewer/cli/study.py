@@ -10,12 +10,16 @@ import click
 
 from viewer.cli.output import fail_if_any, say, shown_progress
 from viewer.errors import InputError, blaming
+from viewer.imaging.marks import METHODS
+from viewer.learning.presets import PRESETS, Preset
 from viewer.learning.settings import CLASSIFIERS, PUBLISHED_CLASSIFIERS, Settings
+from viewer.opinion.functions import COMPUTED
 from viewer.texture.catalogue import RECIPES
 
 if TYPE_CHECKING:
     from viewer.exchange.study_report import Extras, Outputs
     from viewer.learning.cohort import Cohort
+    from viewer.learning.sources import CohortSource
     from viewer.learning.study import Study
     from viewer.progress import Progress
 
@@ -38,10 +42,19 @@ def _several(*names: str, **settings: Any) -> Callable[[Command], Command]:
 @click.option(
     "--out", required=True, type=click.Path(file_okay=False, path_type=Path), help="Folder for the results."
 )
+@click.option(
+    "--preset", type=click.Choice(list(PRESETS)), help="A published method. Other options overrule it."
+)
 @click.option("--label", metavar="COLUMN", help="The column of classes. Default: diagnosis, or else label.")
 @click.option("--positive", metavar="CLASS", help="Default: the class with the fewest ROIs.")
 @click.option("--exclude", multiple=True, metavar="CLASS", help="Leave this class out.")
 @click.option("--diagnoses", type=_FILE, help="A spreadsheet of patient and diagnosis that labels the rows.")
+@click.option(
+    "--inputs", type=click.Choice(list(COMPUTED)), help="What to compute from the images. Default: texture."
+)
+@click.option(
+    "--outline", type=click.Choice(list(METHODS)), help="How nodules are outlined. Default: network."
+)
 @click.option("--recipe", type=click.Choice(RECIPES), help="Default: hu if every image has HU.")
 @click.option(
     "--kind",
@@ -55,11 +68,15 @@ def _several(*names: str, **settings: Any) -> Callable[[Command], Command]:
     help=f"'all', or some of: {', '.join(CLASSIFIERS)}. The first is the choice made in advance. "
     f"Default: {', '.join(PUBLISHED_CLASSIFIERS)}.",
 )
-@click.option("--feature-sets", type=click.Choice(["five", "proposed"]), default="five", show_default=True)
+@click.option(
+    "--feature-sets", type=click.Choice(["five", "proposed", "all"]), help="Default: five. all: no selection."
+)
 @click.option("--threshold", type=float, help="Split the feature sets at this relevance instead of by rank.")
-@click.option("--folds", type=click.IntRange(2), default=10, show_default=True)
+@click.option("--folds", type=click.IntRange(2), help="Default: 10.")
+@click.option("--fold-column", metavar="COLUMN", help="Take each row's fold from this column.")
 @click.option("--leave-one-out", is_flag=True, help="A fold for every patient.")
 @click.option("--seed", type=click.IntRange(0, 2**31), default=0, show_default=True)
+@click.option("--no-class-weights", is_flag=True, help="Let common classes weigh more in training.")
 @click.option("--test", type=_FILE, help="An external table of other patients.")
 @click.option("--paper-protocol", is_flag=True, help="Also run the published protocol, which leaks.")
 @_several("--audit", metavar="COLUMNS", help="Check whether these columns alone separate the classes.")
@@ -88,21 +105,28 @@ def study(table: str, out: Path, **options: Any) -> None:
     from viewer.learning.study import run_study
     from viewer.learning.summary import cohort_summary, headline
 
-    chosen = options["classifiers"] or PUBLISHED_CLASSIFIERS
+    source = _source(table, options)
+    preset = PRESETS[options["preset"]].for_table(source.sheet) if options["preset"] else None
+    usual = preset.settings if preset else Settings()
+    chosen = options["classifiers"] or usual.classifiers
     settings = Settings(
         classifiers=tuple(CLASSIFIERS) if chosen == ("all",) else chosen,
-        all_feature_sets=options["feature_sets"] == "five",
+        feature_sets=options["feature_sets"] or usual.feature_sets,
         threshold=options["threshold"],
-        folds=None if options["leave_one_out"] else options["folds"],
+        folds=None if options["leave_one_out"] else options["folds"] or usual.folds,
+        fold_column=options["fold_column"],
         seed=options["seed"],
-        paper_protocol=options["paper_protocol"],
+        class_weights=not options["no_class_weights"],
+        paper_protocol=options["paper_protocol"] or usual.paper_protocol,
         audit=not options["no_audit"],
         audit_columns=options["audit"],
     )
+    if preset:
+        options = _with_preset(options, preset)
     extras = Extras(options["by"], options["reader"], options["compare"])
     model_path = options["save_model"]
     with shown_progress() as progress:
-        cohort, external = _cohorts(table, options, extras, progress)
+        cohort, external = _cohorts(source, options, extras, progress)
         problems = cohort.problems() + (external.problems() if external else [])
         for line in (*problems, cohort_summary(cohort)):
             say(line)
@@ -126,29 +150,51 @@ def study(table: str, out: Path, **options: Any) -> None:
         fail_if_any([f"Rows that failed and were left out: {len(problems)}. They are named above."])
 
 
-def _cohorts(
-    table: str, options: dict[str, Any], extras: Extras, progress: Progress
-) -> tuple[Cohort, Cohort | None]:
+def _source(table: str, options: dict[str, Any]) -> CohortSource:
     from viewer.findings.store import open_store
     from viewer.findings.table import cohort_sheet
     from viewer.learning import sources
-    from viewer.learning.cohort import Selection, select_cohort
     from viewer.learning.description import read_description
-    from viewer.learning.diagnoses import match_summary, read_diagnoses, with_diagnoses
 
-    selection = Selection(
-        options["label"], options["positive"], options["exclude"], options["recipe"], options["kind"]
-    )
     if table == "findings" and not Path(table).is_file():
         source = sources.CohortSource(cohort_sheet(open_store()))
     elif table.startswith("example:"):
         source = sources.example(table.removeprefix("example:"))
     else:
-        source = sources.table_file(Path(table), selection.label)
-    if options["card"]:
-        source = source._replace(description=read_description(options["card"]))
-    named = (selection.label or "label", *extras.reader_columns)
-    measurement = sources.measure_source(source, options["features"], named, progress)
+        source = sources.table_file(Path(table), options["label"])
+    return source._replace(description=read_description(options["card"])) if options["card"] else source
+
+
+def _with_preset(options: dict[str, Any], preset: Preset) -> dict[str, Any]:
+    usual: dict[str, Any] = {
+        "inputs": preset.function,
+        "outline": preset.outline,
+        "by": preset.by,
+        "compare": preset.compare,
+    }
+    if (
+        preset.label
+        and not options["diagnoses"]
+        and (options["label"] or preset.label).casefold() == preset.label
+    ):
+        usual |= {"label": preset.label, "exclude": preset.exclude}
+    return options | {name: value for name, value in usual.items() if not options[name]}
+
+
+def _cohorts(
+    source: CohortSource, options: dict[str, Any], extras: Extras, progress: Progress
+) -> tuple[Cohort, Cohort | None]:
+    from viewer.learning import sources
+    from viewer.learning.cohort import Selection, select_cohort
+    from viewer.learning.diagnoses import match_summary, read_diagnoses, with_diagnoses
+
+    selection = Selection(
+        options["label"], options["positive"], options["exclude"], options["recipe"], options["kind"]
+    )
+    named = (selection.label or "label", *extras.reader_columns, *filter(None, [options["fold_column"]]))
+    measurement = sources.measure_source(
+        source, options["features"], named, progress, options["inputs"], options["outline"] or "network"
+    )
     diagnoses = options["diagnoses"] and read_diagnoses(options["diagnoses"])
     if diagnoses is not None:
         measurement = with_diagnoses(measurement, diagnoses)

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from viewer.cli.output import fail_if_any, print_table, say, shown_progress
+from viewer.cli.output import fail_if_any, print_extended, print_table, say_warnings, shown_progress
 from viewer.errors import InputError
 from viewer.texture.catalogue import FEATURE_NAMES, RECIPES, Recipe
 
@@ -47,16 +47,8 @@ def features(table: Path, recipe: Recipe | None) -> None:
     sheet = read_roi_table(table, (*FEATURE_NAMES, "recipe", "warning", "error"))
     with shown_progress() as progress:
         results = map_rois(sheet, measure, progress)
-    _print_extended(sheet, ["recipe", *FEATURE_NAMES, "warning"], results)
-    warned = [
-        (row, r["warning"])
-        for row, r in zip(sheet.rows, results, strict=True)
-        if isinstance(r, dict) and r["warning"]
-    ]
-    for row, warning in warned[:20]:
-        say(f"{table.name}, row {row.number}: {warning}")
-    if warned[20:]:
-        say(f"{len(warned) - 20} more rows have a warning.")
+    print_extended(sheet, ["recipe", *FEATURE_NAMES, "warning"], results)
+    say_warnings(sheet, results)
     fail_if_any(describe_failures(sheet, results))
 
 
@@ -71,8 +63,10 @@ def features(table: Path, recipe: Recipe | None) -> None:
 )
 def opinion(table: Path, name: str, per_patient: bool, prior: float | None) -> None:
     """Print TABLE with a model's calibrated opinion on each ROI, or on each row of ready features."""
+    from viewer.imaging.marks import Mark
     from viewer.imaging.roi_table import describe_failures, map_rois, read_roi_table
     from viewer.opinion.consult import opinion_on, pooled_opinion, read_rectangle
+    from viewer.opinion.functions import WITH_OUTLINE
     from viewer.opinion.library import find_model
     from viewer.opinion.model import load_model
 
@@ -82,7 +76,12 @@ def opinion(table: Path, name: str, per_patient: bool, prior: float | None) -> N
     def read(roi: Roi) -> tuple[str, str, Reading]:
         if per_patient and not roi.patient:
             raise InputError("it names no patient, and its image has no PatientID")
-        return roi.patient, roi.image.digest, read_rectangle(model, roi.image, roi.rect, roi.kind)
+        mark = (
+            roi.nodule_mark("network")
+            if model.card.inputs.function in WITH_OUTLINE
+            else Mark(roi.kind, roi.rect)
+        )
+        return roi.patient, roi.image.digest, read_rectangle(model, roi.image, mark.rect, roi.kind, mark.mask)
 
     def cells(answer: Opinion) -> dict[str, object]:
         shares = (
@@ -93,7 +92,7 @@ def opinion(table: Path, name: str, per_patient: bool, prior: float | None) -> N
         return dict(zip(columns, [*shares, answer.verdict, answer.reason], strict=True))
 
     sheet = read_roi_table(table, (*columns, "recipe", "error"), ("patient", model.feature_names[0].lower()))
-    if "image" in sheet.columns and model.card.inputs.function == "texture":
+    if "image" in sheet.columns and model.card.inputs.function != "table":
         with shown_progress() as progress:
             results = map_rois(sheet, read, progress)
     else:
@@ -107,7 +106,7 @@ def opinion(table: Path, name: str, per_patient: bool, prior: float | None) -> N
         print_table(["patient", "rois", *columns, "error"], rows)
     else:
         answers = (r if isinstance(r, InputError) else cells(opinion_on(model, r[2], prior)) for r in results)
-        _print_extended(sheet, columns, answers)
+        print_extended(sheet, columns, answers)
     fail_if_any(describe_failures(sheet, results))
 
 
@@ -115,16 +114,21 @@ def _read_ready_features(
     model: Model, sheet: Sheet, per_patient: bool
 ) -> list[tuple[str, str, Reading] | InputError]:
     from viewer.learning.measurement import ready_values
-    from viewer.opinion.consult import read_features
+    from viewer.lungs.nodules.outline import NO_NODULE
+    from viewer.opinion.consult import NOWHERE, Reading, read_features
+    from viewer.opinion.functions import WITH_TEXTURE
 
     names, inputs = tuple(map(sheet.column, model.feature_names)), model.card.inputs
     results: list[tuple[str, str, Reading] | InputError] = []
     for row in sheet.rows:
         values, patient = ready_values(row, names), row.cells.get("patient", "")
-        if inputs.function == "texture" and row.cells.get("recipe", "").lower() != inputs.recipe:
+        if inputs.function in WITH_TEXTURE and row.cells.get("recipe", "").lower() != inputs.recipe:
             values = f"the model needs features of the {inputs.recipe} recipe, stated in a 'recipe' column"
         elif per_patient and not patient:
             values = "it names no patient"
+        elif inputs.needs_nodule and row.cells.get("nodule_found") == "no":
+            results.append((patient, "", Reading(NOWHERE, NO_NODULE)))
+            continue
         results.append(
             InputError(values) if isinstance(values, str) else (patient, "", read_features(model, values))
         )
@@ -148,16 +152,3 @@ def _by_patient(
         else:
             readings[patient].append(result[1:])
     return [(patient, readings[patient], errors[patient]) for patient in spellings.values()]
-
-
-def _print_extended(
-    sheet: Sheet, added: list[str], results: Iterable[Mapping[str, object] | InputError]
-) -> None:
-    blank = dict.fromkeys(added)
-    rows = (
-        {**row.cells, **blank, "error": str(result)}
-        if isinstance(result, InputError)
-        else {**row.cells, **result, "error": ""}
-        for row, result in zip(sheet.rows, results, strict=True)
-    )
-    print_table([*sheet.columns, *added, "error"], rows)

@@ -15,12 +15,22 @@ from viewer.learning.statistics import Agreement
 from viewer.learning.study import Key, Study
 from viewer.learning.summary import LEVEL_TITLES, cohort_summary, headline
 from viewer.learning.table import Table, cell_for_reading, column_title
+from viewer.learning.validation import Choice
+from viewer.opinion.functions import WITH_OUTLINE, WITH_TEXTURE
 
 _HEADLINE_COLUMNS = ("auc", "accuracy", "sensitivity", "specificity")
 _OPTIONAL_FILES = (
     *(
         f"{name}.csv"
-        for name in ("external-predictions", "subgroups", "kappa", "agreement", "comparisons", "audit")
+        for name in (
+            "external-predictions",
+            "subgroups",
+            "kappa",
+            "agreement",
+            "comparisons",
+            "audit",
+            "paper-folds",
+        )
     ),
     *(
         f"{name}.{suffix}"
@@ -94,17 +104,27 @@ def tabulate(study: Study, extras: Extras) -> Outputs:
         "feature-tests": [study_tables.feature_test_table(study)],
         "audit": [study_tables.audit_table(study)],
         "subgroups": [
-            study_tables.subgroup_table(study, key, column) for column in extras.by for key in keys
+            study_tables.subgroup_table(study, key._replace(choice=choice), column)
+            for column in extras.by
+            for key in keys
+            for choice in _on_the_same_features(study)
         ],
         "kappa": [study_tables.kappa_table(study, keys[0], column) for column in extras.reader_labels],
         "agreement": [study_tables.agreement_table(agreement, r, s) for r, s, agreement in agreements],
     }
+    if study.published:
+        parts["paper-folds"] = [study_tables.folds_table(study, Key(study.primary, "paper", "roi"))]
     if study.external:
         parts["external-predictions"] = [
             study_tables.predictions_table(study, keys[0]._replace(protocol="external"))
         ]
     joined = {name: Table([row for part in each for row in part.rows]) for name, each in parts.items()}
     return Outputs({name: table for name, table in joined.items() if table.rows}, agreements)
+
+
+def _on_the_same_features(study: Study) -> list[Choice]:
+    """The choice made in advance; and with no feature sets to compare, every classifier."""
+    return study.choices if study.settings.feature_sets == "all" else [study.primary]
 
 
 def save_table(table: Table, path: Path) -> None:
@@ -142,7 +162,8 @@ def _page(study: Study, found: dict[str, Table], plots: Collection[str]) -> str:
             else ""
         )
 
-    recipe = f", {cohort.inputs.recipe} recipe" if cohort.inputs.function == "texture" else ""
+    recipe = f", {cohort.inputs.recipe} recipe" if cohort.inputs.function in WITH_TEXTURE else ""
+    recipe += f", {cohort.inputs.outline} outlines" * (cohort.inputs.function in WITH_OUTLINE)
     problems = cohort.problems() + (study.external.problems() if study.external else [])
     credit = cohort.description.model.credit if cohort.description.model else ""
     parts = [
@@ -162,8 +183,13 @@ def _page(study: Study, found: dict[str, Table], plots: Collection[str]) -> str:
         pictures("accuracy", "sensitivity", "specificity"),
         section("Each choice against the one made in advance", "comparisons"),
         section("Folds", "folds", "Per ROI, for the choice made in advance."),
+        section("Folds of the published protocol", "paper-folds", "They leak, and are not evidence."),
         f"<h2>Calibration</h2>{pictures('calibration', 'external-calibration')}",
-        section("Subgroups", "subgroups", columns=("column", "value", "level", "cases", *_HEADLINE_COLUMNS)),
+        section(
+            "Subgroups",
+            "subgroups",
+            columns=("column", "value", "classifier", "level", "cases", *_HEADLINE_COLUMNS),
+        ),
         section("Reader against system: labels", "kappa"),
         section(
             "Reader against system: measurements", "agreement", "The paired t-test uses one mean per patient."

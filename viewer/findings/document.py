@@ -11,8 +11,8 @@ from viewer.findings.finding import Change, Finding, Place
 from viewer.findings.store import Store
 from viewer.imaging.files import exists
 
-# The one step that may reach images of other series.
-IMPORT = "import"
+# The steps that may reach images of other series.
+IMPORT, LINK = "import", "link"
 
 
 class Step(NamedTuple):
@@ -103,7 +103,7 @@ class Document:
             return ()
         changes = tuple(change.reversed() for change in reversed(source[-1].changes))
         touched = {finding.digest for change in changes for finding in change if finding}
-        if source[-1].title != IMPORT and not touched <= self._places.keys():
+        if source[-1].title not in (IMPORT, LINK) and not touched <= self._places.keys():
             raise InputError("That step was on an image that is not loaded, so it is left as it is.")
         self._apply(changes)
         target.append(Step(source.pop().title, changes))

@@ -7,9 +7,20 @@ from pathlib import Path
 from typing import NamedTuple
 
 from viewer.imaging.dicom_frames import Frame
-from viewer.imaging.marks import Mark, Point
+from viewer.imaging.marks import Mark, Method, Point
 from viewer.imaging.rect import Rect
+from viewer.imaging.runs import Runs
 from viewer.imaging.source import Source
+from viewer.lungs.nodules.confirmed import Confirmed, Risk
+
+LOBES = {
+    "RUL": "right upper lobe",
+    "RML": "right middle lobe",
+    "RLL": "right lower lobe",
+    "LUL": "left upper lobe",
+    "lingula": "lingula",
+    "LLL": "left lower lobe",
+}
 
 
 class Place(NamedTuple):
@@ -41,18 +52,29 @@ class Finding:
     # Seconds since 1970; findings are listed in this order.
     created: float = field(default_factory=time.time)
     points: tuple[Point, ...] = ()
+    # See `Mark`.
+    mask: Runs = ()
+    method: Method = "network"
+    confirmed: Confirmed | None = None
+    # Shared by the findings that are one nodule on different scans.
+    link: str = ""
+    # The reader's statement that the follow-up guideline applies to this scan, and at which risk.
+    risk: Risk | None = None
+    # A key of `LOBES`, where the reader has picked one.
+    lobe: str = ""
 
     @property
     def mark(self) -> Mark:
-        return Mark(self.kind, self.rect, self.points)
+        return Mark(self.kind, self.rect, self.points, self.mask, self.method)
 
     def with_mark(self, mark: Mark) -> "Finding":
-        return replace(self, kind=mark.kind, rect=mark.rect, points=mark.points)
+        """What was confirmed of one outline does not hold for another."""
+        return self if mark == self.mark else replace(self, **mark._asdict(), confirmed=None)
 
     @property
     def content(self) -> tuple[object, ...]:
         """Equal for findings that say the same about the same pixels."""
-        return self.digest, self.mark, self.label, self.note
+        return self.digest, self.mark, self.label, self.note, self.confirmed, self.lobe
 
 
 class Change(NamedTuple):

@@ -7,12 +7,16 @@ from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from viewer import folders
 from viewer.errors import InputError, blaming
 from viewer.findings.finding import Change, Finding, Place
 from viewer.imaging.marks import parse_points, points_text
 from viewer.imaging.rect import Rect
+from viewer.imaging.runs import parse_runs, runs_text
 from viewer.imaging.source import Source
+from viewer.lungs.nodules.confirmed import Confirmed
 
 STORE_NAME = "findings.sqlite"
 # Entry n takes a store from version n to n + 1. Released entries never change.
@@ -28,14 +32,25 @@ _MIGRATIONS = (
         "CREATE INDEX findings_by_digest ON findings (digest)",
         "CREATE TABLE diagnoses (patient TEXT PRIMARY KEY, diagnosis TEXT NOT NULL)",
     ),
+    (
+        "ALTER TABLE findings ADD mask TEXT NOT NULL DEFAULT ''",
+        "ALTER TABLE findings ADD method TEXT NOT NULL DEFAULT 'network'",
+        "ALTER TABLE findings ADD confirmed BLOB",
+        "ALTER TABLE findings ADD link TEXT NOT NULL DEFAULT ''",
+        "ALTER TABLE findings ADD risk TEXT",
+        "ALTER TABLE findings ADD lobe TEXT NOT NULL DEFAULT ''",
+        "CREATE INDEX findings_by_link ON findings (link)",
+    ),
 )
 SCHEMA_VERSION = len(_MIGRATIONS)
 _COLUMNS = (
     *("id", "digest", "x", "y", "width", "height", "path", "frame", "pixel_mm", "hu_black", "hu_white"),
     *("patient", "sop_uid", "kind", "label", "note", "created", "points"),
+    *("mask", "method", "confirmed", "link", "risk", "lobe"),
 )
 _INSERT = f"INSERT INTO findings ({', '.join(_COLUMNS)}) VALUES ({', '.join('?' * len(_COLUMNS))})"
-_GEOMETRY = {*Rect._fields, "points"}
+# These only make sense together.
+_GEOMETRY = {*Rect._fields, "points", "mask", "method", "confirmed"}
 _BUSY_SECONDS = 2
 
 
@@ -58,6 +73,10 @@ class Store:
 
     def of_images(self, digests: Collection[str]) -> list[Finding]:
         return self._select("WHERE digest IN (SELECT value FROM json_each(?))", json.dumps(list(digests)))
+
+    def linked(self, finding: Finding) -> list[Finding]:
+        """The same nodule on every scan, this one included."""
+        return self._select("WHERE link = ?", finding.link) if finding.link else []
 
     def everything(self) -> list[Finding]:
         return self._select("")
@@ -143,15 +162,23 @@ def _as_row(finding: Finding) -> tuple[object, ...]:
         *words,
         finding.created,
         points_text(finding.points),
+        runs_text(finding.mask),
+        finding.method,
+        finding.confirmed and msgspec.json.encode(finding.confirmed),
+        finding.link,
+        finding.risk,
+        finding.lobe,
     )
 
 
 def _from_row(row: tuple[Any, ...]) -> Finding:
     id_, digest, rect, (path, frame, pixel_mm, black, white) = row[0], row[1], Rect(*row[2:6]), row[6:11]
-    patient, sop_uid, kind, label, note, created, points = row[11:]
+    patient, sop_uid, kind, label, note, created, points, mask, method, confirmed, link, risk, lobe = row[11:]
     source = Source(Path(os.fsdecode(path)), frame, pixel_mm, None if black is None else (black, white))
     place = Place(source, patient, sop_uid)
-    return Finding(digest, rect, place, kind, label, note, id_, created, parse_points(points))
+    drawn = parse_points(points), parse_runs(mask), method
+    said = confirmed and msgspec.json.decode(confirmed, type=Confirmed), link, risk, lobe
+    return Finding(digest, rect, place, kind, label, note, id_, created, *drawn, *said)
 
 
 def open_store() -> Store:

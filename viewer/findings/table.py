@@ -7,7 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from viewer.errors import InputError
-from viewer.findings.finding import Finding, Place
+from viewer.findings.finding import LOBES, Finding, Place
+from viewer.findings.nodule_columns import NODULE_COLUMNS, nodule_cells, with_nodule_cells
 from viewer.findings.store import Store
 from viewer.imaging.files import exists
 from viewer.imaging.marks import MEASUREMENT_KINDS, Mark, measure, points_text
@@ -38,6 +39,7 @@ def _cells(finding: Finding, diagnoses: Mapping[str, str]) -> dict[str, str]:
     cells: dict[str, object] = dict(zip(_ALWAYS, values, strict=True))
     cells |= {"pixel_mm": source.pixel_mm, "hu_black": black, "hu_white": white}
     cells["points"] = points_text(finding.points)
+    cells |= nodule_cells(finding) | {"lobe": finding.lobe}
     cells["diagnosis"] = diagnoses.get(patient.casefold())
     return {name: "" if cell is None else str(cell) for name, cell in cells.items()}
 
@@ -73,7 +75,7 @@ def read_findings(
 
     A row is first looked for among `open_images` (by digest), so a table from another computer works.
     """
-    sheet = read_roi_table(path)
+    sheet = read_roi_table(path, (*NODULE_COLUMNS, "lobe"))
     uses = Counter(place.sop_uid for place in open_images.values())
     by_uid = {
         place.sop_uid: place for place in open_images.values() if place.sop_uid and uses[place.sop_uid] == 1
@@ -106,7 +108,7 @@ def not_yet_saved(findings: Sequence[Finding], store: Store) -> list[Finding]:
 def _finding(roi: Roi) -> Finding:
     cells = roi.row.cells
     place = Place(roi.source._replace(path=roi.source.path.resolve()), roi.patient, roi.image.sop_uid)
-    return Finding(
+    finding = Finding(
         roi.image.digest,
         roi.rect,
         place,
@@ -114,4 +116,9 @@ def _finding(roi: Roi) -> Finding:
         cells.get("label", ""),
         cells.get("note", ""),
         points=roi.points,
+        # Another program's column of this name may hold anything.
+        lobe=next(
+            (key for key, title in LOBES.items() if cells.get("lobe", "").lower() in (key.lower(), title)), ""
+        ),
     )
+    return with_nodule_cells(finding, roi) if roi.kind == "nodule" else finding

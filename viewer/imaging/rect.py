@@ -66,7 +66,9 @@ class Rect(NamedTuple):
 
     def within(self, shape: tuple[int, ...]) -> Rect:
         """The part inside an image of `shape`, which it must overlap."""
-        return Rect.between(max(self.x, 0), max(self.y, 0), min(self.right, shape[1]), min(self.bottom, shape[0]))
+        return Rect.between(
+            max(self.x, 0), max(self.y, 0), min(self.right, shape[1]), min(self.bottom, shape[0])
+        )
 
     def pushed_into(self, shape: tuple[int, int]) -> Rect:
         """The nearest rectangle inside an image of `shape`; it shrinks only if it has to."""

@@ -8,17 +8,20 @@ from typing import TypeVar
 
 from viewer.errors import InputError
 from viewer.imaging.image import Image
-from viewer.imaging.marks import KINDS, MEASUREMENT_KINDS, Mark, Point, parse_points
+from viewer.imaging.marks import KINDS, MEASUREMENT_KINDS, METHODS, Mark, Method, Point, parse_points
+from viewer.imaging.nifti import is_nifti
 from viewer.imaging.rect import Rect
+from viewer.imaging.runs import PREFIX, Runs, bounds, parse_runs, runs_of
 from viewer.imaging.sheet import AMBIGUOUS_NUMBER, Row, Sheet, parse_number, read_sheet
 from viewer.imaging.source import Source
 from viewer.progress import Progress
 
 T = TypeVar("T")
 
+_MARGIN_AROUND_MASK = 3
 COLUMNS = (
     *("image", *Rect._fields, "frame", "patient", "label", "kind", "note", "sop_uid", "pixel_digest"),
-    *("points", "mask", "pixel_mm", "hu_black", "hu_white"),
+    *("points", "mask", "outline_method", "nodule_link", "pixel_mm", "hu_black", "hu_white"),
 )
 
 
@@ -45,10 +48,38 @@ class Roi:
     # Empty where the table does not say.
     kind: str
     points: tuple[Point, ...] = ()
+    # The table's folder, which its paths start from.
+    folder: Path = Path()
 
     @property
     def patient(self) -> str:
         return self.row.cells.get("patient") or self.image.patient_id
+
+    def nodule_mark(self, method: Method | None = None) -> Mark:
+        """With the row's corrected outline, which the rectangle grows to hold. Default: the row's own method."""
+        stated = method or self.row.cells.get("outline_method", "").lower() or "network"
+        if stated not in METHODS:
+            raise InputError(f"outline_method is '{stated}'; it must be one of {', '.join(METHODS)}")
+        rect, runs = self.rect, self._corrected()
+        if runs:
+            box = bounds(runs)
+            if not box.fits(self.image.shape):
+                raise InputError("its mask runs off the edge of the image")
+            whole_image = not self.row.cells.get("width")
+            rect = (
+                box.grown(_MARGIN_AROUND_MASK).within(self.image.shape) if whole_image else rect.joined(box)
+            )
+        return Mark("nodule", rect, (), runs, stated)
+
+    def _corrected(self) -> Runs:
+        cell = self.row.cells.get("mask", "")
+        if not cell or cell.lower().startswith(PREFIX):
+            return parse_runs(cell)
+        path = _path(self.folder, cell, "mask")
+        mask = Source(path, self.source.frame if is_nifti(path) else None).read()
+        if mask.shape != self.image.shape:
+            raise InputError(f"its mask {cell} is not of the image's size")
+        return runs_of(mask.pixels != 0)
 
 
 def read_roi_table(path: Path, also_known: Collection[str] = (), markers: Collection[str] = ()) -> Sheet:
@@ -96,7 +127,7 @@ def map_rois(
             continue
         for index in indices:
             try:
-                results[index] = work(_roi(sheet.rows[index], source, image))
+                results[index] = work(_roi(sheet.rows[index], source, image, folder))
             except InputError as error:
                 # A fresh error: the traceback would keep the image in memory.
                 results[index] = RowError(str(error), image.patient_id)
@@ -115,8 +146,6 @@ def describe_failures(sheet: Sheet, results: Iterable[object]) -> list[str]:
 def _source(folder: Path, image: str, frame: str, pixel_mm: str, hu_black: str, hu_white: str) -> Source:
     if not image:
         raise InputError("it names no image")
-    if "\0" in image:
-        raise InputError("its image path holds a control character")
     size = parse_number(pixel_mm, "pixel_mm") if pixel_mm else None
     if size is not None and size <= 0:
         raise InputError(f"pixel_mm is {pixel_mm}; it must be above 0")
@@ -125,12 +154,16 @@ def _source(folder: Path, image: str, frame: str, pixel_mm: str, hu_black: str, 
         hu_range = _unambiguous(hu_black, "hu_black"), _unambiguous(hu_white, "hu_white")
         if hu_range[0] == hu_range[1]:
             raise InputError("hu_black and hu_white are the same")
-    return Source(
-        folder / image.replace("\\", "/"), _whole(frame, "frame") if frame else None, size, hu_range
-    )
+    return Source(_path(folder, image, "image"), _whole(frame, "frame") if frame else None, size, hu_range)
 
 
-def _roi(row: Row, source: Source, image: Image) -> Roi:
+def _path(folder: Path, cell: str, column: str) -> Path:
+    if "\0" in cell:
+        raise InputError(f"its {column} path holds a control character")
+    return folder / cell.replace("\\", "/")
+
+
+def _roi(row: Row, source: Source, image: Image, folder: Path) -> Roi:
     cells = row.cells
     if (digest := cells.get("pixel_digest")) and digest.lower() != image.digest:
         raise InputError(f"{source.path} is not the image that this rectangle was drawn on (pixel_digest)")
@@ -150,7 +183,7 @@ def _roi(row: Row, source: Source, image: Image) -> Roi:
         if rect.width < 1 or rect.height < 1:
             raise InputError(f"the rectangle is {rect.width}×{rect.height}; width and height start at 1")
         image.check_fits(rect)
-    return Roi(row, source, image, rect, kind)
+    return Roi(row, source, image, rect, kind, (), folder)
 
 
 def _unambiguous(text: str, column: str) -> float:

@@ -13,6 +13,7 @@ from viewer.learning.folds import assign_folds
 from viewer.learning.roc import estimate_auc
 from viewer.learning.validation import Data
 from viewer.opinion.card import Estimate
+from viewer.opinion.functions import WITH_OUTLINE
 
 ACQUISITION = {
     "scanner": "Scanner",
@@ -20,6 +21,8 @@ ACQUISITION = {
     "thickness_mm": "Slice thickness",
     "spacing_mm": "Pixel size",
 }
+# Measured on whole slices.
+SLICE_CLUES = {"image_noise": "Image noise", "border_level": "Brightness of the image's border"}
 SHUFFLES, SHUFFLE_FOLDS = 3, 5
 # Below this a clue is too weak to matter, however certain.
 NOTABLE_AUC = 0.6
@@ -82,13 +85,32 @@ def check_shuffled(runs: Sequence[Cases]) -> Check:
     return Check("Shuffled labels", False, f"{intro}: no better than chance, as it should be.", mean)
 
 
-def check_published_protocol(cases: Cases) -> Check:
+def check_published_protocol(cases: Cases, cohort: Cohort) -> Check:
     auc = estimate_auc(cases)
+    leak = "Its rotated copies put each test ROI's twins"
+    if cohort.kind == "slice":
+        leak = "Its split by slice puts each test slice's neighbours"
     finding = (
         f"The published protocol scores an AUC of {auc.value:.3f} on shuffled diagnoses, where there is nothing "
-        "to learn. Its rotated copies put each test ROI's twins in training, so its figures are not evidence."
+        f"to learn. {leak} in training, so its figures are not evidence."
     )
     return Check("Published protocol, shuffled labels", None, finding, auc)
+
+
+def check_outliner(cohort: Cohort) -> list[Check]:
+    """The shipped outlining network has seen LIDC's patients, whatever this study's folds are."""
+    inputs = cohort.inputs
+    uses_network = inputs.function == "nodule" or (
+        inputs.function in WITH_OUTLINE and inputs.outline == "network"
+    )
+    seen = {s.patient for s in cohort.samples if s.patient.upper().startswith("LIDC-IDRI-")}
+    if not uses_network or not seen or cohort.measurement.ready:
+        return []
+    finding = (
+        f"{len(seen)} patients are from LIDC-IDRI, which the outlining network learnt from, so the figures are "
+        "flattered. The example cohorts hold features from networks that had not seen each patient."
+    )
+    return [Check("Patients known to the outlining network", True, finding)]
 
 
 def check_clues(
@@ -104,6 +126,7 @@ def check_clues(
     counts = np.bincount(data.patients)[data.patients]
     clues = {"Rectangle size": areas, "Number of ROIs per patient": list(map(str, counts))}
     clues |= {title: cohort.cells(name) if name in known else [] for name, title in ACQUISITION.items()}
+    clues |= {title: cohort.cells(name) for name, title in SLICE_CLUES.items() if name in known}
     meanings = {
         cohort.measurement.column(name): title for name, title in cohort.description.confounds.items()
     }

@@ -93,18 +93,22 @@ def _make(name: str, seed: int) -> Any:
     return makers[name]()
 
 
-def fit_classifier(name: str, inputs: Inputs, labels: Indices, seed: int) -> Any:
-    """Fitted with every class weighing the same. `labels` must hold each of 0 to K − 1."""
+def fit_classifier(name: str, inputs: Inputs, labels: Indices, seed: int, class_weights: bool = True) -> Any:
+    """By default every class weighs the same. `labels` must hold each of 0 to K − 1."""
     classifier = _make(name, seed)
     with warnings.catch_warnings():
         # The iteration limits are deliberate, and small cohorts draw small bootstrap samples.
         warnings.simplefilter("ignore", ConvergenceWarning)
         warnings.simplefilter("ignore", UserWarning)
         try:
-            classifier.fit(inputs, labels, sample_weight=compute_sample_weight("balanced", labels))
+            classifier.fit(
+                inputs,
+                labels,
+                sample_weight=compute_sample_weight("balanced" if class_weights else None, labels),
+            )
         except ValueError as error:
             if "worse than random" not in str(error):
                 raise
             # Boosting cannot start where no split helps; its first learner is then all there is.
-            return fit_classifier(name.removeprefix("ada-"), inputs, labels, seed)
+            return fit_classifier(name.removeprefix("ada-"), inputs, labels, seed, class_weights)
     return classifier

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import unicodedata
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
@@ -20,10 +20,13 @@ from viewer.learning.description import Description
 from viewer.learning.feature_columns import numbers_in
 from viewer.learning.measurement import Measurement, Sample
 from viewer.opinion.card import InputSpec
+from viewer.opinion.functions import COMPUTED, WITH_OUTLINE, WITH_TEXTURE, Kind, kind_needed
 from viewer.opinion.verdict import ABSTAINED, INDETERMINATE
-from viewer.texture.catalogue import FEATURE_NAMES, RECIPES, Recipe
+from viewer.texture.catalogue import RECIPES, Recipe
 
 MAX_CLASSES = 20
+# With no more than this share of rectangles that hold no nodule, a model has not learnt about them.
+_FEW_EMPTY = 0.15
 # What a picture without HU is taken to show when a model trained on it meets a real CT.
 PICTURE_LUNG_WINDOW = (-1250.0, 150.0)
 
@@ -46,7 +49,7 @@ class Cohort:
     description: Description
     label_column: str
     inputs: InputSpec
-    kind: Literal["opacity", "nodule"]
+    kind: Kind
     # The positive class is first.
     classes: list[str]
     samples: list[Sample]
@@ -56,6 +59,8 @@ class Cohort:
     # By row number: rows that cannot be used, and rows that were not asked for.
     failures: dict[int, str] = field(default_factory=dict)
     left_out: dict[int, str] = field(default_factory=dict)
+    # The usable rows of each excluded class.
+    excluded: dict[str, list[Sample]] = field(default_factory=dict)
 
     @property
     def feature_names(self) -> tuple[str, ...]:
@@ -141,14 +146,19 @@ def select_cohort(
         raise InputError(
             f"There is no class '{min(unknown)}' to exclude. The classes are: {_listed(present)}."
         )
-    kind = like.kind if like else selection.kind or _usual_kind(measurement.samples)
-    left_out, failures, wanted = {}, {}, []
+    kind = (
+        like.kind
+        if like
+        else kind_needed(measurement.function) or selection.kind or _usual_kind(measurement.samples)
+    )
+    left_out, failures, wanted, set_aside = {}, {}, [], defaultdict(list)
     for sample in measurement.samples:
         label = tidy_label(sample.cell(column))
-        if (own_kind := sample.cell("kind").lower()) in KINDS and own_kind != kind:
+        if (own_kind := sample.cell("kind").lower()) in KINDS and kind not in (own_kind, "slice"):
             left_out[sample.row.number] = f"its kind is {own_kind}, and this study's is {kind}"
         elif not label or label in excluded:
             left_out[sample.row.number] = f"class '{label}' is excluded" if label else "it has no label"
+            set_aside[label].append(sample)
         elif like and label not in like.classes:
             failures[sample.row.number] = f"its class '{label}' was not in the training table"
         else:
@@ -186,6 +196,11 @@ def select_cohort(
         np.unique([sample.patient.casefold() for sample in samples], return_inverse=True)[1],
         dict(sorted(failures.items())),
         left_out,
+        {
+            label: [s for s in rows if not isinstance(s.features[recipe or "paper"], str)]
+            for label, rows in set_aside.items()
+            if label
+        },
     )
 
 
@@ -195,6 +210,8 @@ def _listed(names: Sequence[str]) -> str:
 
 def _default_recipe(measurement: Measurement, samples: list[Sample]) -> Recipe | None:
     """None for ready features of unknown origin."""
+    if measurement.function not in WITH_TEXTURE:
+        return "hu"
     if measurement.ready:
         stated = Counter(sample.cell("recipe").lower() for sample in samples)
         return max(RECIPES, key=lambda recipe: stated[recipe]) if any(stated[r] for r in RECIPES) else None
@@ -226,9 +243,18 @@ def _input_spec(
     measurement: Measurement, samples: list[Sample], recipe: Recipe | None, description: Description
 ) -> InputSpec:
     """How to make a reader's rectangle look like these rows."""
-    if recipe is None or measurement.feature_names != FEATURE_NAMES:
+    function = measurement.function
+    if recipe is None or measurement.feature_names != COMPUTED[function].names:
         return InputSpec(function="table", recipe=recipe or "paper")
-    spec = description.input_spec(recipe)
+    spec = replace(
+        description.input_spec(recipe) if function in WITH_TEXTURE else InputSpec(recipe=recipe),
+        function=function,
+    )
+    if function in WITH_OUTLINE:
+        empty = sum(sample.cell("nodule_found") == "no" for sample in samples)
+        spec = replace(spec, outline=measurement.outline, needs_nodule=empty <= _FEW_EMPTY * len(samples))
+    if function not in WITH_TEXTURE:
+        return spec
     resampled = spec.pixel_mm and any(sample.cell("spacing_mm") for sample in samples)
     widths, heights = (np.unique(numbers_in([s.cell(side) for s in samples])) for side in ("width", "height"))
     if len(widths) == len(heights) == 1 and widths[0] >= 2 <= heights[0] and not resampled:

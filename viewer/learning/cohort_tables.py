@@ -3,7 +3,9 @@
 from collections import Counter, defaultdict
 
 from viewer.learning.cohort import Cohort
+from viewer.learning.feature_columns import INPUTS
 from viewer.learning.table import Table
+from viewer.opinion.functions import WITH_OUTLINE, WITH_TEXTURE
 
 # They describe files that a table of features travels without.
 _ABOUT_FILES = (
@@ -16,6 +18,8 @@ _ABOUT_FILES = (
     "note",
     "points",
     "mask",
+    "nodule_link",
+    "confirmed_date",
     "warning",
     "error",
 )
@@ -58,12 +62,15 @@ def unused_table(cohort: Cohort) -> Table:
 
 def features_table(cohort: Cohort) -> Table:
     """The cohort as a table of ready features, which a study reads without the images."""
-    recipe = {"recipe": cohort.inputs.recipe} if cohort.inputs.function == "texture" else {}
+    inputs = cohort.inputs
+    origin: dict[str, str] = {"recipe": inputs.recipe} if inputs.function in WITH_TEXTURE else {}
+    origin |= {} if inputs.function in ("texture", "table") else {INPUTS: inputs.function}
+    origin |= {"outline_method": inputs.outline} if inputs.function in WITH_OUTLINE else {}
     return Table(
         [
             {"patient": ""}
             | {name: cell for name, cell in sample.row.cells.items() if name not in _ABOUT_FILES}
-            | {"patient": sample.patient, **sample.measured, **recipe}
+            | {"patient": sample.patient, **sample.measured, **origin}
             | dict(zip(cohort.feature_names, values, strict=True))
             for sample, values in zip(cohort.samples, cohort.features().tolist(), strict=True)
         ]

@@ -11,11 +11,14 @@ from numpy.typing import NDArray
 from viewer.errors import InputError
 from viewer.imaging.roi_table import COLUMNS
 from viewer.imaging.sheet import AMBIGUOUS_NUMBER, Sheet, parse_number
+from viewer.opinion.functions import COMPUTED
 from viewer.texture.catalogue import FEATURE_NAMES
 
 DIAGNOSIS = "diagnosis"
+# Names the function that computed a table's features, where they are not texture alone.
+INPUTS = "inputs"
 MISSING = ("", "nan", "na", "n/a")
-_NEVER = (*COLUMNS, DIAGNOSIS, "recipe", "warning", "error")
+_NEVER = (*COLUMNS, DIAGNOSIS, INPUTS, "recipe", "warning", "error")
 _BOOKKEEPING = re.compile(
     r"(.* )?(id|uid|mrn|index|row|fold|number|no|nr|date|dob)|.*(accession|birth).*|(patient|study|subject|case)(id|no)?"
     r"|unnamed.*|diagnostics .*"
@@ -69,7 +72,7 @@ def unused_columns(sheet: Sheet, features: Collection[str]) -> list[str]:
     """Of a table of ready features: what a user might have meant for one."""
     return (
         []
-        if tuple(features) == FEATURE_NAMES
+        if any(tuple(features) == computed.names for computed in COMPUTED.values())
         else [c for c in sheet.columns if c not in (*_NEVER, *features)]
     )
 

@@ -1,16 +1,21 @@
 """From a study to a model: trained on the whole cohort, with the evidence of the folds."""
 
+from collections import Counter
+
 import numpy as np
 from msgspec.structs import replace
 
 from viewer import __version__
 from viewer.learning.cases import ONE_ROI, Cases, fit_calibration, has_mixed_patients, pool_sizes
 from viewer.learning.fitting import fit_and_export
+from viewer.learning.measurement import Sample
 from viewer.learning.metrics import estimate_metrics
 from viewer.learning.roc import roc_curve
 from viewer.learning.study import NESTED_CHOICE, Study
+from viewer.learning.summary import diameter_alone
 from viewer.learning.workers import Workers
 from viewer.opinion.card import Card, Evidence, FeatureRange, Origin, Wording
+from viewer.opinion.consult import opinion_on, read_features
 from viewer.opinion.model import Model
 from viewer.progress import Progress
 
@@ -24,7 +29,7 @@ def build_model(study: Study, name: str, best: bool = False, progress: Progress 
     nested = best and NESTED_CHOICE in study.validated
     choice = study.best() if nested else study.primary
     cohort, data, members = study.cohort, study.data, study.sets[choice.feature_set]
-    job = data.job(choice.classifier, members, data.features[:0], study.settings.seed)
+    job = data.job(choice.classifier, members, data.features[:0], study.settings)
     with Workers(progress) as workers:
         network = workers.run(fit_and_export, [(choice, job)])[choice]
     wording = cohort.description.model or Wording(name=name)
@@ -46,7 +51,24 @@ def build_model(study: Study, name: str, best: bool = False, progress: Progress 
             patients=cohort.patient_counts(),
         ),
     )
-    return Model(card, network)
+    model = Model(card, network)
+    answers = [_answers_on(model, label, rows) for label, rows in cohort.excluded.items() if rows]
+    return Model(
+        replace(card, wording=replace(card.wording, weaknesses=[*answers, *card.wording.weaknesses])), network
+    )
+
+
+def _answers_on(model: Model, label: str, samples: list[Sample]) -> str:
+    """Leaving hard cases out flatters a model, so its card says what it makes of them."""
+    card = model.card
+    readings = (read_features(model, np.asarray(sample.features[card.inputs.recipe])) for sample in samples)
+    verdicts = Counter(opinion_on(model, reading).verdict for reading in readings)
+    shares = ", ".join(
+        f"{count / len(samples):.0%} {card.title_of(name)}" for name, count in verdicts.most_common()
+    )
+    return (
+        f"Its figures leave out {len(samples):,} ROIs of the class '{label}'. On those it answers: {shares}."
+    )
 
 
 def _range(study: Study, column: int) -> FeatureRange:
@@ -81,6 +103,9 @@ def _evidence(study: Study, nested: bool, progress: Progress) -> list[Evidence]:
                 },
                 # The curve must be on this classifier's own scores, for a case to be placed on it.
                 curves=[roc_curve(cases, label) for label in range(cases.class_count)],
+                baselines={"Diameter alone": auc}
+                if size == ONE_ROI and (auc := diameter_alone(study))
+                else {},
             )
     return list(by_count.values())
 

@@ -20,6 +20,7 @@ _ROWS_FOR_TWO_INNER_FOLDS = 1000
 class Fit:
     classifier: str
     seed: int
+    class_weights: bool
     inputs: Inputs
     labels: Indices
     patients: Indices
@@ -46,7 +47,7 @@ def fit_and_score(job: Fit) -> Fitted:
             out[:, present] = 1
         elif len(inputs):
             out[:, present] = fit_classifier(
-                job.classifier, job.inputs[training], labels, job.seed
+                job.classifier, job.inputs[training], labels, job.seed, job.class_weights
             ).predict_proba(inputs)
         return out
 
@@ -69,4 +70,5 @@ def fit_and_export(job: Fit) -> bytes:
     from viewer.learning.classifiers import fit_classifier
     from viewer.learning.onnx_export import to_onnx
 
-    return to_onnx(fit_classifier(job.classifier, job.inputs, job.labels, job.seed), job.inputs.shape[1])
+    classifier = fit_classifier(job.classifier, job.inputs, job.labels, job.seed, job.class_weights)
+    return to_onnx(classifier, job.inputs.shape[1])

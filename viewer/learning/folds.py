@@ -3,6 +3,7 @@
 import numpy as np
 
 from viewer.arrays import Indices
+from viewer.errors import InputError
 
 
 def assign_folds(labels: Indices, groups: Indices, folds: int | None, seed: int) -> Indices:
@@ -33,3 +34,13 @@ def assign_folds(labels: Indices, groups: Indices, folds: int | None, seed: int)
             rois[chosen] += counts[dealt]
             patients[chosen] += 1
     return fold_of[group_of]
+
+
+def given_folds(cells: list[str], groups: Indices) -> Indices:
+    """For features that another model made out of fold: the study then keeps to that model's folds."""
+    folds = np.unique(cells, return_inverse=True)[1]
+    if "" in cells or not folds.any():
+        raise InputError("The fold column needs a value in every row, and at least two different ones.")
+    if len(set(zip(groups.tolist(), folds.tolist(), strict=True))) > len(np.unique(groups)):
+        raise InputError("The fold column puts one patient, or one image, in several folds.")
+    return folds

@@ -1,6 +1,7 @@
 """A table's rows as feature vectors: computed from its images, or read from its own columns."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -9,13 +10,18 @@ import numpy as np
 
 from viewer.arrays import Values
 from viewer.errors import InputError
+from viewer.imaging.image import Image
+from viewer.imaging.marks import Method
 from viewer.imaging.rect import Rect
 from viewer.imaging.roi_table import COLUMNS, Roi, map_rois, patient_of_failed, read_roi_table
 from viewer.imaging.sheet import Row, Sheet, parse_number
 from viewer.imaging.source import Source
-from viewer.learning.feature_columns import DIAGNOSIS, MISSING
+from viewer.learning.feature_columns import DIAGNOSIS, INPUTS, MISSING
+from viewer.lungs.nodules.outline import Outline
 from viewer.opinion.card import InputSpec
-from viewer.opinion.inputs import model_inputs
+from viewer.opinion.functions import COMPUTED, WITH_OUTLINE, WITH_TEXTURE, Function
+from viewer.opinion.inputs import model_inputs, model_outline
+from viewer.opinion.vgg16 import ready_network
 from viewer.progress import Progress
 from viewer.texture.catalogue import FEATURE_NAMES, Recipe
 
@@ -50,6 +56,9 @@ class Measurement:
     # Whether the features were read from the table.
     ready: bool
     samples: list[Sample]
+    # What computed the features, or would compute them again.
+    function: Function = "texture"
+    outline: Method = "network"
 
     @cached_property
     def columns(self) -> list[str]:
@@ -57,8 +66,9 @@ class Measurement:
         return list(dict.fromkeys([*self.sheet.columns, *(c for s in self.samples for c in s.measured)]))
 
     def label_columns(self) -> list[str]:
-        """Those that could hold classes: not a row's whereabouts, nor a texture feature."""
-        plumbing = {*COLUMNS, *FEATURE_NAMES, "recipe", "error", "warning"} - {"label"}
+        """Those that could hold classes: not a row's whereabouts, nor a computed feature."""
+        computed = COMPUTED.get(self.function, COMPUTED["texture"]).names
+        plumbing = {*COLUMNS, *FEATURE_NAMES, *computed, INPUTS, "recipe", "error", "warning"} - {"label"}
         return [name for name in self.columns if name not in plumbing]
 
     @property
@@ -72,7 +82,7 @@ class Measurement:
 
 def read_study_table(path: Path, label: str | None = None) -> Sheet:
     markers = ("patient", (label or "label").lower(), FEATURE_NAMES[0])
-    return read_roi_table(path, (*FEATURE_NAMES, DIAGNOSIS, "recipe", "error", "warning"), markers)
+    return read_roi_table(path, (*FEATURE_NAMES, DIAGNOSIS, INPUTS, "recipe", "error", "warning"), markers)
 
 
 def measure_table(
@@ -81,14 +91,27 @@ def measure_table(
     """Features under each of `specs`, or the `ready` columns. Rows that fail keep their place."""
     if not sheet.rows:
         raise InputError(f"{sheet.path.name} has no rows below its header.")
+    function = specs[0].function
+    if function == "vgg16" and not ready:
+        ready_network()
 
     def measure(roi: Roi) -> Sample:
-        features = {} if ready else {spec.recipe: _computed(roi, spec) for spec in specs}
-        image = roi.image
+        features: dict[Recipe, Values | str] = {}
+        for spec in () if ready else specs:
+            repeats = features and spec.function not in WITH_TEXTURE
+            features[spec.recipe] = features[specs[0].recipe] if repeats else _computed(roi, spec)
+        image, facts = roi.image, _measured(roi, None if ready else specs[0])
         return Sample(
-            roi.row, roi.patient, features, roi.source, roi.rect, image.digest, image.has_hu, image.shape,
-            _measured(roi),
-        )  # fmt: skip
+            roi.row,
+            roi.patient,
+            features,
+            roi.source,
+            roi.rect,
+            image.digest,
+            image.has_hu,
+            image.shape,
+            facts,
+        )
 
     samples = []
     for row, sample in zip(sheet.rows, map_rois(sheet, measure, progress), strict=True):
@@ -98,12 +121,17 @@ def measure_table(
             values = ready_values(row, ready)
             sample = replace(sample, features={spec.recipe: values for spec in specs})
         samples.append(sample)
-    return Measurement(sheet, ready or FEATURE_NAMES, bool(ready), samples)
+    return Measurement(
+        sheet, ready or COMPUTED[function].names, bool(ready), samples, function, specs[0].outline
+    )
 
 
 def _computed(roi: Roi, spec: InputSpec) -> Values | str:
     try:
-        return model_inputs(roi.image, roi.rect, spec).features
+        if spec.function not in WITH_OUTLINE:
+            return model_inputs(roi.image, roi.rect, spec).features
+        mark = roi.nodule_mark(spec.outline)
+        return model_inputs(roi.image, mark.rect, spec, corrected=mark.mask).features
     except InputError as error:
         return str(error)
 
@@ -121,10 +149,10 @@ def ready_values(row: Row, names: tuple[str, ...]) -> Values | str:
     return values if abs(values[0, largest]) < MAX_MAGNITUDE else f"{names[largest]} is too large a number"
 
 
-def _measured(roi: Roi) -> dict[str, str]:
+def _measured(roi: Roi, spec: InputSpec | None) -> dict[str, str]:
     image = roi.image
     size = roi.rect.size_mm(image.spacing_mm)
-    facts = {
+    facts: dict[str, object] = {
         "width_mm": size and size[0],
         "height_mm": size and size[1],
         "mean_hu": float(image.pixels[roi.rect.slices].mean()) if image.has_hu else None,
@@ -133,8 +161,34 @@ def _measured(roi: Roi) -> dict[str, str]:
         "thickness_mm": image.thickness_mm,
         "spacing_mm": image.spacing_mm and image.spacing_mm[1],
     }
+    if spec and spec.function == "vgg16":
+        facts |= _slice_clues(image)
+    elif spec and spec.function in WITH_OUTLINE:
+        with suppress(InputError):
+            mark = roi.nodule_mark(spec.outline)
+            if outline := model_outline(image, mark.rect, spec, mark.mask):
+                facts |= outline_facts(outline)
     return {
         name: f"{fact:.6g}" if isinstance(fact, float) else str(fact)
         for name, fact in facts.items()
         if fact not in (None, "")
     }
+
+
+def outline_facts(outline: Outline) -> dict[str, object]:
+    return {
+        "mean_diameter_mm": outline.shape.mean_diameter_mm,
+        "nodule_found": "no" if outline.problem else "yes",
+    }
+
+
+def _slice_clues(image: Image) -> dict[str, float]:
+    """What a slice shows of its scanner and its export rather than of the lungs."""
+    pixels = image.pixels.astype(np.float32)
+    steps = np.abs(np.diff(pixels, 2))
+    border = np.ones(image.shape, bool)
+    margin = max(min(image.shape) // 10, 1)
+    border[margin:-margin, margin:-margin] = False
+    # The smaller half of the steps leaves the anatomy's edges out.
+    noise = steps[steps <= np.median(steps)].mean() if steps.size else 0
+    return {"image_noise": float(noise), "border_level": float(pixels[border].mean())}

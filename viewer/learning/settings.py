@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Literal
 
 from viewer.errors import InputError
 
@@ -29,13 +30,17 @@ class Settings:
     """The first classifier on the proposed feature set is the choice made in advance."""
 
     classifiers: tuple[str, ...] = PUBLISHED_CLASSIFIERS
-    # False: only the proposed feature set.
-    all_feature_sets: bool = True
+    # The published five, the proposed one alone, or every feature with no selection.
+    feature_sets: Literal["five", "proposed", "all"] = "five"
     # A relevance that splits the feature sets; None splits them by rank.
     threshold: float | None = None
     # None leaves one patient out.
     folds: int | None = 10
+    # A column that names each row's fold, in place of `folds`.
+    fold_column: str | None = None
     seed: int = 0
+    # False lets common classes weigh more in training. Probabilities are for equally common classes either way.
+    class_weights: bool = True
     paper_protocol: bool = False
     audit: bool = True
     # Columns of the table that might explain the result without any texture.
@@ -53,4 +58,6 @@ class Settings:
 
     @property
     def validation(self) -> str:
+        if self.fold_column:
+            return "given folds, grouped by patient"
         return "leave-one-patient-out" if self.folds is None else f"{self.folds} folds grouped by patient"

@@ -1,6 +1,6 @@
 """A study: a cohort validated under given settings, with its audit."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +20,7 @@ from viewer.learning.cases import (
 from viewer.learning.cohort import Cohort
 from viewer.learning.feature_sets import feature_sets
 from viewer.learning.fitting import fit_and_score
-from viewer.learning.folds import assign_folds
+from viewer.learning.folds import assign_folds, given_folds
 from viewer.learning.metrics import estimate_metrics
 from viewer.learning.relieff import relieff_runs
 from viewer.learning.roc import auc_of
@@ -34,7 +34,7 @@ from viewer.progress import Progress
 LEVELS = {"roi": ONE_ROI, "patient": WHOLE_PATIENT}
 NESTED_CHOICE = Choice(NESTED, "nested")
 MIN_PATIENTS_PER_CLASS = 3
-_PUBLISHED_FOLDS = 10
+_PUBLISHED_FOLDS = {"opacity": 10, "nodule": 10, "slice": 5}
 
 
 class Key(NamedTuple):
@@ -64,6 +64,8 @@ class Study:
     results: dict[Key, Result]
     checks: list[audit.Check]
     external: Cohort | None
+    # Under the published protocol, if that was asked for.
+    published: dict[Choice, Validated] = field(default_factory=dict)
 
     @property
     def choices(self) -> list[Choice]:
@@ -100,13 +102,20 @@ def run_study(
     progress.begin("Ranking the features")
     weights = relieff_runs(data.features, data.labels, settings.seed, progress)
     sets = feature_sets(weights.mean(axis=0), settings.threshold)
-    if not settings.all_feature_sets:
-        sets = dict([sets.popitem()])
+    if settings.feature_sets != "five":
+        sets = (
+            dict([sets.popitem()])
+            if settings.feature_sets == "proposed"
+            else {"all": np.arange(weights.shape[1])}
+        )
     choices = [
         Choice(classifier, name) for classifier in dict.fromkeys(settings.classifiers) for name in sets
     ]
     primary = Choice(settings.classifiers[0], list(sets)[-1])
-    folds = assign_folds(data.labels, data.groups, settings.folds, settings.seed)
+    if settings.fold_column:
+        folds = given_folds(cohort.cells(settings.fold_column), data.groups)
+    else:
+        folds = assign_folds(data.labels, data.groups, settings.folds, settings.seed)
     sizes = pool_sizes(data.labels, data.patients)
     with Workers(progress) as workers:
         progress.begin("Validating", int(folds.max() + 1) * len(choices))
@@ -121,9 +130,11 @@ def run_study(
         }
         study = Study(cohort, settings, data, weights, sets, validated, primary, {}, [], external)
         if settings.paper_protocol:
-            progress.begin("Running the published protocol", _PUBLISHED_FOLDS * len(choices))
-            leaked = _published(data, choices, settings, workers, progress)
-            cases |= {Key(choice, "paper", "roi"): each for choice, each in leaked.items()}
+            progress.begin("Running the published protocol", _PUBLISHED_FOLDS[cohort.kind] * len(choices))
+            study.published.update(_published(study, data, choices, workers, progress))
+            cases |= {
+                Key(choice, "paper", "roi"): each.cases(ONE_ROI) for choice, each in study.published.items()
+            }
         if external:
             cases |= _test_externally(study, external, workers, progress)
         checks = _audit(study, workers, progress) if settings.audit else []
@@ -139,7 +150,11 @@ def _check_enough_patients(cohort: Cohort, data: Data, settings: Settings) -> No
                 f"Class '{name}' has too few patients: {count}. Training, calibration and testing each need "
                 f"their own, so a class needs at least {MIN_PATIENTS_PER_CLASS}."
             )
-    if settings.folds and (count := len(np.unique(data.groups))) < settings.folds:
+    if (
+        settings.folds
+        and not settings.fold_column
+        and (count := len(np.unique(data.groups))) < settings.folds
+    ):
         raise InputError(
             f"There are too few patients for {settings.folds} folds: {count}. "
             "Use fewer folds, or leave one patient out."
@@ -158,14 +173,15 @@ def _check_separate(cohort: Cohort, external: Cohort) -> None:
 
 
 def _published(
-    data: Data, choices: list[Choice], settings: Settings, workers: Workers, progress: Progress
-) -> dict[Choice, Cases]:
-    rotated = data.as_published()
+    study: Study, data: Data, choices: list[Choice], workers: Workers, progress: Progress
+) -> dict[Choice, Validated]:
+    """Folds by ROI. The paper on whole slices made no rotated copies."""
+    kind, settings = study.cohort.kind, study.settings
+    rows = data.as_published(rotate=kind != "slice")
     folds = assign_folds(
-        rotated.labels, rotated.groups, min(_PUBLISHED_FOLDS, len(rotated.labels)), settings.seed
+        rows.labels, rows.groups, min(_PUBLISHED_FOLDS[kind], len(rows.labels)), settings.seed
     )
-    validated = cross_validate(rotated, folds, choices, settings, workers, progress)
-    return {choice: each.cases(ONE_ROI) for choice, each in validated.items()}
+    return cross_validate(rows, folds, choices, settings, workers, progress)
 
 
 def _test_externally(
@@ -177,7 +193,7 @@ def _test_externally(
     counts = np.array([len(each) for each in windows])
     test = np.concatenate(windows)
     jobs = (
-        (choice, study.data.job(choice.classifier, study.sets[choice.feature_set], test, study.settings.seed))
+        (choice, study.data.job(choice.classifier, study.sets[choice.feature_set], test, study.settings))
         for choice in study.choices
     )
     fitted = workers.run(fit_and_score, jobs)
@@ -200,7 +216,8 @@ def _test_externally(
 def _audit(study: Study, workers: Workers, progress: Progress) -> list[audit.Check]:
     data, settings, primary = study.data, study.settings, study.primary
     fold_count = min(audit.SHUFFLE_FOLDS, len(np.unique(data.groups)))
-    progress.begin("Auditing", audit.SHUFFLES * fold_count + _PUBLISHED_FOLDS * settings.paper_protocol)
+    published_folds = _PUBLISHED_FOLDS[study.cohort.kind] * settings.paper_protocol
+    progress.begin("Auditing", audit.SHUFFLES * fold_count + published_folds)
     size = audit.headline_size(data)
     shuffles = [audit.shuffled(data, settings.seed + k) for k in range(audit.SHUFFLES)]
     runs = []
@@ -209,8 +226,9 @@ def _audit(study: Study, workers: Workers, progress: Progress) -> list[audit.Che
         runs.append(cross_validate(each, folds, [primary], settings, workers, progress)[primary].cases(size))
     checks = [audit.check_shared_images(study.cohort, data), audit.check_shuffled(runs)]
     if settings.paper_protocol:
-        leaked = _published(shuffles[0], [primary], settings, workers, progress)[primary]
-        checks.append(audit.check_published_protocol(leaked))
+        leaked = _published(study, shuffles[0], [primary], workers, progress)[primary]
+        checks.append(audit.check_published_protocol(leaked.cases(ONE_ROI), study.cohort))
+    checks += audit.check_outliner(study.cohort)
     honest = study.validated[primary].cases(size)
     model_auc = auc_of(honest.labels, honest.scores)
     return checks + audit.check_clues(study.cohort, data, settings.audit_columns, settings.seed, model_auc)

@@ -152,7 +152,7 @@ def threshold_tables(
 def folds_table(study: Study, key: Key) -> Table:
     """Precision, recall and F1 of the positive class; with more classes, their means."""
     cases = study.results[key].cases
-    folds = study.folds[cases.rows]
+    folds = (study.published if key.protocol == "paper" else study.validated)[key.choice].folds[cases.rows]
     parts = [cases[folds == fold] for fold in np.unique(folds)]
     metrics = confusion_metrics(
         np.array([confusion_matrix(p.labels, p.predicted, p.class_count) for p in parts])
@@ -221,6 +221,7 @@ def subgroup_table(study: Study, key: Key, column: str) -> Table:
             {
                 "column": column,
                 "value": value or "(empty)",
+                "classifier": key.choice.classifier,
                 "level": key.level,
                 **_counts(part),
                 **estimate_metrics(part),

@@ -1,12 +1,17 @@
 """A study's headline, in words."""
 
+import numpy as np
+
 from viewer.learning.audit import with_interval
+from viewer.learning.cases import ONE_ROI, pool
 from viewer.learning.cohort import Cohort
-from viewer.learning.feature_columns import unused_columns
+from viewer.learning.feature_columns import numbers_in, unused_columns
+from viewer.learning.roc import auc_of, estimate_auc
 from viewer.learning.settings import CLASSIFIERS
 from viewer.learning.study import NESTED_CHOICE, Key, Study
 from viewer.learning.validation import Choice
-from viewer.opinion.card import auc_in_words
+from viewer.opinion.card import Estimate, auc_in_words
+from viewer.opinion.functions import WITH_OUTLINE
 
 LEVEL_TITLES = {"roi": "per ROI", "patient": "per patient"}
 
@@ -48,11 +53,26 @@ def auc_summary(study: Study, choice: Choice, protocol: str = "patient") -> str:
     )
 
 
+def diameter_alone(study: Study) -> Estimate | None:
+    """The AUC per ROI of the outline's mean diameter, for two classes of nodules."""
+    cohort, data = study.cohort, study.data
+    if cohort.inputs.function not in WITH_OUTLINE or len(cohort.classes) != 2:
+        return None
+    diameters = numbers_in([sample.cell("mean_diameter_mm") for sample in cohort.samples])
+    if np.isnan(diameters).any():
+        return None
+    larger, smaller = (np.column_stack([sign * diameters, -sign * diameters]) for sign in (1, -1))
+    scores = larger if auc_of(data.labels, larger) >= 0.5 else smaller
+    return estimate_auc(pool(data.labels, data.patients, scores, ONE_ROI, mixed=False))
+
+
 def headline(study: Study) -> list[str]:
     primary = study.primary
     lines = [
         f"{choice_title(primary)} (chosen in advance), {study.settings.validation}: {auc_summary(study, primary)}."
     ]
+    if diameter := diameter_alone(study):
+        lines.append(f"Diameter alone: AUC {with_interval(diameter)} per ROI.")
     if study.external:
         lines.append(f"On the external table: {auc_summary(study, primary, 'external')}.")
         lines.append(cohort_summary(study.external))

@@ -40,17 +40,28 @@ class Data:
     def __getitem__(self, chosen: NDArray[np.bool_] | Indices) -> Data:
         return Data(*(array[chosen] for array in vars(self).values()))
 
-    def job(self, classifier: str, members: Indices, test: Values, seed: int) -> Fit:
+    def job(self, classifier: str, members: Indices, test: Values, settings: Settings) -> Fit:
         """Train on these rows' `members` columns, scaled by their range alone."""
         features = self.features[:, members]
         low, high = features.min(axis=0), features.max(axis=0)
         inputs, test_inputs = scale(features, low, high), scale(test[:, members], low, high)
-        return Fit(classifier, seed, inputs, self.labels, self.patients, self.groups, test_inputs)
+        return Fit(
+            classifier,
+            settings.seed,
+            settings.class_weights,
+            inputs,
+            self.labels,
+            self.patients,
+            self.groups,
+            test_inputs,
+        )
 
-    def as_published(self) -> Data:
+    def as_published(self, rotate: bool = True) -> Data:
         """The leaking protocol's rows: smaller classes rotated, and every row its own patient."""
         largest = np.bincount(self.labels).argmax()
-        rows = np.repeat(np.arange(len(self.labels)), np.where(self.labels == largest, 1, _ROTATIONS))
+        rows = np.repeat(
+            np.arange(len(self.labels)), np.where(rotate & (self.labels != largest), _ROTATIONS, 1)
+        )
         each_alone = np.arange(len(rows))
         return Data(self.features[rows], self.labels[rows], each_alone, each_alone)
 
@@ -97,10 +108,12 @@ def cross_validate(
     def jobs() -> Iterator[tuple[tuple[Choice, int], Fit]]:
         for fold in range(count):
             training, test = data[folds != fold], data.features[folds == fold]
-            relevance = relieff_runs(training.features, training.labels, settings.seed, progress).mean(axis=0)
-            sets = feature_sets(relevance, settings.threshold)
+            sets = {"all": np.arange(test.shape[1])}
+            if settings.feature_sets != "all":
+                weights = relieff_runs(training.features, training.labels, settings.seed, progress)
+                sets = feature_sets(weights.mean(axis=0), settings.threshold)
             for choice in choices:
-                job = training.job(choice.classifier, sets[choice.feature_set], test, settings.seed)
+                job = training.job(choice.classifier, sets[choice.feature_set], test, settings)
                 yield (choice, fold), replace(job, pool_sizes=pool_sizes, mixed=mixed)
 
     fitted = workers.run(fit_and_score, jobs())

@@ -9,6 +9,7 @@ from viewer.imaging.rect import Rect
 from viewer.imaging.windowing import HEAD_PARTS
 from viewer.lungs.attenuation import GROUND_GLASS_HU
 from viewer.lungs.mask import LungMask
+from viewer.lungs.nodules.outline import OUTSIDE_LUNG, Outline
 from viewer.opinion.card import Card
 
 MIN_SIDE_PIXELS = 3
@@ -23,7 +24,7 @@ _DRAWN = {"opacity": "inside an opacity", "nodule": "around a nodule"}
 
 def check_question(card: Card, image: Image, rect: Rect, kind: str) -> None:
     """Raises `InputError` with the reason to abstain."""
-    if card.inputs.function != "texture":
+    if card.inputs.function == "table":
         raise InputError("this model takes a table's own columns, which cannot be computed from pixels")
     if image.modality not in ("", "CT"):
         raise InputError(f"this is {image.modality}, not CT")
@@ -31,6 +32,8 @@ def check_question(card: Card, image: Image, rect: Rect, kind: str) -> None:
         raise InputError("this CT image is not a slice in Hounsfield units")
     if image.body_part in HEAD_PARTS:
         raise InputError("this is a scan of the head, not the chest")
+    if card.kind == "slice":
+        return
     if kind in MEASUREMENT_KINDS:
         raise InputError(f"this is a measurement ({kind}), not a rectangle")
     if kind and kind != card.kind:
@@ -40,6 +43,11 @@ def check_question(card: Card, image: Image, rect: Rect, kind: str) -> None:
     size = rect.size_mm(image.spacing_mm)
     if card.kind == "opacity" and size and min(size) < MIN_OPACITY_MM:
         raise InputError(f"the rectangle is too small: each side needs {MIN_OPACITY_MM} mm")
+
+
+def check_nodule(card: Card, outline: Outline) -> None:
+    if outline.problem == OUTSIDE_LUNG or (outline.problem and card.inputs.needs_nodule):
+        raise InputError(outline.problem)
 
 
 def check_site(image: Image, rect: Rect, lungs: LungMask, needs_opacity: bool) -> None:

@@ -2,13 +2,15 @@
 
 from bisect import bisect_right
 from operator import neg
-from typing import Annotated, Literal
+from typing import Annotated
 
 from msgspec import Meta, Struct
 
+from viewer.imaging.marks import Method
+from viewer.opinion.functions import Function, Kind
 from viewer.texture.catalogue import Recipe
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 Positive = Annotated[float, Meta(gt=0)]
 Side = Annotated[int, Meta(ge=2)]
@@ -18,9 +20,11 @@ Share = Annotated[float, Meta(ge=0, le=1)]
 class InputSpec(Struct, frozen=True, kw_only=True):
     """How a rectangle becomes the model's inputs; see `inputs.model_inputs`."""
 
-    # "table" is for models trained on ready columns that Groundglass cannot compute from pixels.
-    function: Literal["texture", "table"] = "texture"
+    function: Function = "texture"
     recipe: Recipe
+    # For functions that outline a nodule: how, and whether the model learnt only from rectangles that hold one.
+    outline: Method = "network"
+    needs_nodule: bool = False
     # (width, height) that all training ROIs had. Such a model scores windows of that size.
     window: tuple[Side, Side] | None = None
     # For models trained on pictures: the HU of black and white, the pixel size, and the pictures' shape.
@@ -90,6 +94,8 @@ class Evidence(Struct, frozen=True, kw_only=True):
     # A metric that is undefined on this cohort is left out.
     metrics: dict[str, Estimate]
     curves: list[RocCurve]
+    # The AUC of a simple measure alone on the same cases, by its name.
+    baselines: dict[str, Estimate] = {}
 
 
 class Wording(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -118,7 +124,7 @@ class Card(Struct, frozen=True, kw_only=True):
     wording: Wording
     # The positive class is first. Every per-class list follows this order.
     classes: Annotated[list[str], Meta(min_length=2)]
-    kind: Literal["opacity", "nodule"]
+    kind: Kind
     inputs: InputSpec
     features: list[FeatureRange]
     # The features that the classifier takes, in its order.

@@ -7,9 +7,11 @@ from viewer.arrays import Values
 from viewer.errors import InputError
 from viewer.imaging.image import Image
 from viewer.imaging.rect import Rect
+from viewer.imaging.runs import Runs
 from viewer.lungs.mask import lung_mask
-from viewer.opinion.applicability import check_question, check_site
-from viewer.opinion.inputs import model_inputs, scale_is_assumed
+from viewer.opinion.applicability import check_nodule, check_question, check_site
+from viewer.opinion.functions import WITH_OUTLINE
+from viewer.opinion.inputs import model_inputs, model_outline, scale_is_assumed
 from viewer.opinion.model import Model
 from viewer.opinion.verdict import Opinion, abstention, opinion_from
 
@@ -17,7 +19,7 @@ from viewer.opinion.verdict import Opinion, abstention, opinion_from
 MAX_DISTANCE_OUTSIDE = 0.5
 # A rectangle that shares this much of its area with another is the same evidence again.
 REPEAT_SHARE = 0.5
-_NOWHERE = Rect(0, 0, 0, 0)
+NOWHERE = Rect(0, 0, 0, 0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,26 +29,34 @@ class Reading:
     rect: Rect
     remark: str = ""
     scores: Values | None = None
-    # The 34 features as the model saw them, averaged over its windows.
+    # The features as the model saw them, averaged over its windows.
     features: Values | None = None
     region: Rect | None = None
 
 
-def read_rectangle(model: Model, image: Image, rect: Rect, kind: str = "") -> Reading:
-    card = model.card
+def read_rectangle(model: Model, image: Image, rect: Rect, kind: str = "", corrected: Runs = ()) -> Reading:
+    """A model of whole slices takes the image whatever the rectangle. `corrected` is a reader's outline."""
+    card, lungs = model.card, None
+    rect = Rect.covering(image.shape) if card.kind == "slice" else rect
     try:
         check_question(card, image, rect, kind)
-        image.crop(rect)
-        lungs = lung_mask(image)
-        if lungs is not None:
-            check_site(image, rect, lungs, needs_opacity=card.kind == "opacity")
-        features, region = model_inputs(image, rect, card.inputs, lungs)
+        if outline := model_outline(image, rect, card.inputs, corrected):
+            check_nodule(card, outline)
+        elif card.kind != "slice":
+            image.crop(rect)
+            if lungs := lung_mask(image):
+                check_site(image, rect, lungs, needs_opacity=card.kind == "opacity")
+        features, region = model_inputs(image, rect, card.inputs, lungs, corrected)
     except InputError as error:
         return Reading(rect, str(error))
     reading = read_features(model, features, rect)
     if reading.scores is None:
         return reading
     remarks = []
+    if outline and outline.is_corrected:
+        remarks.append("it used your outline; the evidence is for automatic ones")
+    if outline and outline.is_cut_off and not outline.problem:
+        remarks.append("the rectangle may cut the nodule off")
     if scale_is_assumed(image, card.inputs):
         remarks.append(
             "pixel sizes are unknown, so the image is taken to span what the training pictures did"
@@ -56,7 +66,7 @@ def read_rectangle(model: Model, image: Image, rect: Rect, kind: str = "") -> Re
     return replace(reading, remark="; ".join(remarks), region=region)
 
 
-def read_features(model: Model, features: Values, rect: Rect = _NOWHERE) -> Reading:
+def read_features(model: Model, features: Values, rect: Rect = NOWHERE) -> Reading:
     """`features` is (windows, the model's features), measured the model's way."""
     features = features[model.distance_outside_training(features) <= MAX_DISTANCE_OUTSIDE]
     if not len(features):
@@ -88,7 +98,16 @@ def pooled_opinion(
     )
     if not scores:
         return abstention(model.card, "; ".join(remarks[:3]) or "there is no rectangle to judge")
-    opinion = opinion_from(model.card, scores, prior)
     if len(scores) < len(readings):
         remarks.append(f"{len(readings) - len(scores)} of {len(readings)} rectangles are refused or repeats")
+    card = model.card
+    # Several nodules are several questions: a mean would let harmless ones hide a suspicious one.
+    if scores[1:] and card.inputs.function in WITH_OUTLINE and len(card.evidence) == 1:
+        if len(card.classes) > 2:
+            return abstention(card, "this model judges one nodule at a time")
+        remarks.insert(
+            0, f"this is the one of {len(scores)} that leans most to {card.title_of(card.classes[0])}"
+        )
+        scores = [max(scores, key=lambda each: each[0])]
+    opinion = opinion_from(card, scores, prior)
     return replace(opinion, reason="; ".join([opinion.reason, *remarks]))

@@ -10,8 +10,12 @@ from numpy.typing import NDArray
 from viewer.errors import InputError
 from viewer.imaging.image import Image, Pixels
 from viewer.imaging.rect import Rect
+from viewer.imaging.runs import Runs
 from viewer.lungs.mask import LungMask
+from viewer.lungs.nodules.outline import Outline, outline_nodule
 from viewer.opinion.card import InputSpec
+from viewer.opinion.functions import WITH_OUTLINE
+from viewer.opinion.vgg16 import slice_features
 from viewer.texture.features import FLAT, features_of_patches, measurable_patch
 
 # Windows overlap by half until there are this many along a side; after that they only cover it.
@@ -20,14 +24,34 @@ _MAX_WINDOWS = 24
 
 
 class ModelInputs(NamedTuple):
-    # (windows, 34); one row unless the rectangle is larger than the training ROIs.
+    # (windows, features); one row unless the rectangle is larger than the training ROIs.
     features: NDArray[np.float64]
     # The pixels that were read: larger than the rectangle where that is smaller than the training ROIs.
     region: Rect
 
 
-def model_inputs(image: Image, rect: Rect, spec: InputSpec, lungs: LungMask | None = None) -> ModelInputs:
-    """Raises `InputError` where the rectangle has no usable texture."""
+def model_inputs(
+    image: Image, rect: Rect, spec: InputSpec, lungs: LungMask | None = None, corrected: Runs = ()
+) -> ModelInputs:
+    """Raises `InputError` where the rectangle yields none. `corrected` is a reader's outline."""
+    if spec.function == "vgg16":
+        return ModelInputs(slice_features(image)[None], rect)
+    if (outline := model_outline(image, rect, spec, corrected)) is None:
+        return _texture_inputs(image, rect, spec, lungs)
+    if spec.function != "shape+texture":
+        return ModelInputs(
+            (outline.shape_features if spec.function == "shape" else outline.features)[None], rect
+        )
+    texture, region = _texture_inputs(image, rect, spec, lungs)
+    return ModelInputs(np.hstack([np.tile(outline.shape_features, (len(texture), 1)), texture]), region)
+
+
+def model_outline(image: Image, rect: Rect, spec: InputSpec, corrected: Runs = ()) -> Outline | None:
+    """None for a model that takes none."""
+    return outline_nodule(image, rect, spec.outline, corrected) if spec.function in WITH_OUTLINE else None
+
+
+def _texture_inputs(image: Image, rect: Rect, spec: InputSpec, lungs: LungMask | None) -> ModelInputs:
     if np.ptp(measurable_patch(image, rect, spec.recipe)) == 0:
         raise InputError(FLAT)
     across, down = _source_pixels_per_model_pixel(image, spec)

@@ -9,6 +9,8 @@ from viewer.errors import InputError
 from viewer.opinion.model import SUFFIX
 
 DEFAULT_MODEL = "pneumonia"
+NODULE_MODELS = ("nodule", "density", "malignancy")
+DEFAULT_OF_KIND = {"opacity": DEFAULT_MODEL, "nodule": "malignancy"}
 
 
 def user_folder() -> Path:

@@ -11,7 +11,8 @@ from viewer.arrays import Values
 from viewer.errors import InputError, blaming, cause_of
 from viewer.folders import replacing
 from viewer.opinion.card import FORMAT_VERSION, Card
-from viewer.texture.catalogue import FEATURE_NAMES
+from viewer.opinion.functions import COMPUTED
+from viewer.runtime import onnx_session
 
 SUFFIX = ".ggmodel"
 INPUT_NAME, OUTPUT_NAME = "features", "probabilities"
@@ -30,22 +31,17 @@ def scale(features: Values, minimum: Values, maximum: Values) -> NDArray[np.floa
 
 class Model:
     def __init__(self, card: Card, network: bytes) -> None:
-        import onnxruntime
-
         self.card = card
         self.network = network
         self.feature_names = [feature.name for feature in card.features]
-        if card.inputs.function == "texture" and self.feature_names != list(FEATURE_NAMES):
-            raise ValueError("its features are not the 34 texture features")
+        if (computed := COMPUTED.get(card.inputs.function)) and self.feature_names != list(computed.names):
+            raise ValueError(
+                f"its features are not the {len(computed.names)} {card.inputs.function} features"
+            )
         self._selected = [self.feature_names.index(name) for name in card.selected]
         self._minimum = np.array([feature.minimum for feature in card.features])[self._selected]
         self._maximum = np.array([feature.maximum for feature in card.features])[self._selected]
-        onnxruntime.disable_telemetry_events()
-        options = onnxruntime.SessionOptions()
-        # A few rows at a time: a thread pool would only spin.
-        options.intra_op_num_threads = 1
-        options.log_severity_level = 4
-        self._session = onnxruntime.InferenceSession(network, options, providers=["CPUExecutionProvider"])
+        self._session = onnx_session(network)
 
     @property
     def name(self) -> str:

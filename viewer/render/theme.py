@@ -17,6 +17,7 @@ DANGER = "#f08a7a"
 GOOD = "#7fcf9b"
 SELECTED_ROI = "#6fe3a0"
 OTHER_ROI = "#e6cf6a"
+OUTLINE = "#ff7ad9"
 # After Okabe and Ito, so that colour-blind readers can tell them apart.
 _SERIES = ("#e69f00", "#56b4e9", "#2fbf8f", "#cc79a7", "#e8703a", "#9b8cf2")
 _MORE_SERIES = ("#c9bd2a", "#4f7fe0", "#8fae6b", "#e05c7a", "#a0785a", "#8a949e")

@@ -35,6 +35,8 @@ class Recent(msgspec.Struct):
 class Preferences(msgspec.Struct):
     geometry: bytes = b""
     model: str = DEFAULT_MODEL
+    # The model last chosen for each kind of rectangle; `model` is the last of all.
+    model_of_kind: dict[str, str] = {}
     recipe: Recipe = "hu"
     blind: bool = False
     hide_identifiers: bool = False

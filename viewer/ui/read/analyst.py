@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import time
+from functools import partial
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from viewer.errors import InputError
 from viewer.findings.finding import Finding
+from viewer.imaging.image import Image
+from viewer.imaging.marks import Mark
 from viewer.imaging.rect import Rect
-from viewer.opinion.library import find_model
+from viewer.opinion.library import DEFAULT_OF_KIND, NODULE_MODELS, find_model
 from viewer.opinion.model import Model, load_model
 from viewer.opinion.verdict import Opinion
 from viewer.progress import Progress
@@ -35,7 +38,11 @@ class Analyst(QObject):
     def __init__(self, desk: Desk, tasks: Tasks, preferences: Preferences, parent: QObject) -> None:
         super().__init__(parent)
         self.ready = False
+        # The one that answers, and its name or file. It follows the kind of rectangle.
         self.model: Model | None = None
+        self.model_key = preferences.model
+        # The kind of the one that the reader chose last.
+        self.usual_kind = "opacity"
         self.model_error = ""
         # The first class's prevalence; None for equally common classes.
         self.prior: float | None = None
@@ -50,7 +57,10 @@ class Analyst(QObject):
         self.preferences = preferences
         self._desk, self._tasks = desk, tasks
         self._preparing: Task | None = None
-        self._readings: dict[tuple[str, Rect, str], Reading] = {}
+        self._loaded: dict[str, Model] = {}
+        self._kind_seen = ""
+        self._readings: dict[tuple[str, Mark], Reading] = {}
+        self._slice_asked = False
         self._catch_up = QTimer(self, singleShot=True, interval=0)
         self._catch_up.timeout.connect(self.refresh)
         desk.focus_changed.connect(self.refresh)
@@ -60,6 +70,14 @@ class Analyst(QObject):
     def rectangles(self) -> list[Finding]:
         """What a pooled opinion covers."""
         return [finding for finding in self._desk.session.findings if finding.mark.is_rectangle]
+
+    @property
+    def nodule_models(self) -> dict[str, Model]:
+        return {name: self._loaded[name] for name in NODULE_MODELS if name in self._loaded}
+
+    @property
+    def asks_slice(self) -> bool:
+        return self.model is not None and self.model.card.kind == "slice"
 
     @property
     def blinded(self) -> bool:
@@ -79,11 +97,26 @@ class Analyst(QObject):
     def use_model(self, name_or_file: str) -> None:
         if self._preparing:
             self._preparing.abandon()
+        others = {*NODULE_MODELS, *DEFAULT_OF_KIND.values(), *self.preferences.model_of_kind.values()}
+        wanted = [name_or_file, *(others - self._loaded.keys() - {name_or_file})]
         self._preparing = self._tasks.start(
-            lambda progress: _prepare(name_or_file, progress),
-            lambda outcome: self._take_model(name_or_file, outcome),
-            visible=False,
+            partial(_prepare, wanted), partial(self._take_models, name_or_file), visible=False
         )
+
+    def show_nodule_model(self, name: str) -> None:
+        """For nodules only: what a Shift-drag draws stays as it is."""
+        if name in self._loaded:
+            self.preferences.model_of_kind["nodule"] = name
+            self._switch_to(name)
+            self.refresh()
+
+    def nodule_opinions(self, image: Image, mark: Mark) -> dict[str, Opinion]:
+        from viewer.opinion.consult import opinion_on
+
+        return {
+            name: opinion_on(model, _read(model, image, mark), self.prior if model is self.model else None)
+            for name, model in ({} if self.blinded else self.nodule_models).items()
+        }
 
     def set_recipe(self, recipe: Recipe) -> None:
         self.preferences.recipe = recipe
@@ -109,17 +142,35 @@ class Analyst(QObject):
         self.texture = self.reading = self.opinion = None
         self.texture_error = ""
         if self.ready:
+            self._follow_kind()
             self._measure()
         self.updated.emit()
 
+    def _follow_kind(self) -> None:
+        """Only when the kind changes, so that the reader can still pick any model."""
+        focus = self._desk.session.focus
+        if not focus or focus[2] == self._kind_seen:
+            return
+        self._kind_seen = kind = focus[2]
+        if self.model and self.model.card.kind not in (kind, "slice"):
+            keys = self.preferences.model_of_kind.get(kind), DEFAULT_OF_KIND[kind]
+            if key := next((key for key in keys if key in self._loaded), None):
+                self._switch_to(key)
+
+    def _switch_to(self, key: str) -> None:
+        self.model, self.model_key, self.model_error, self.prior = self._loaded[key], key, "", None
+        self._readings.clear()
+        self._slice_asked = False
+        self.model_changed.emit()
+
     def _measure(self) -> None:
         from viewer.lungs.mask import lung_mask
-        from viewer.opinion.consult import opinion_on, read_rectangle
+        from viewer.opinion.consult import opinion_on
         from viewer.texture.features import measure_texture
 
         focus = self._desk.session.focus
         if focus:
-            image, rect, kind = focus
+            image, rect, _ = focus
             lungs = lung_mask(image)
             self.in_lung = lungs is None or lungs.holds(rect)
             try:
@@ -130,9 +181,11 @@ class Analyst(QObject):
                 self.texture_error = str(error)
         if self.model is None or self.blinded:
             return
-        if focus:
-            self.reading = read_rectangle(self.model, image, rect, kind)
-        if self.pooling:
+        if self.asks_slice:
+            self.reading = self._slice_reading(self.model)
+        elif focus and (mark := self._desk.session.mark):
+            self.reading = _read(self.model, image, mark)
+        if self.pooling and not self.asks_slice:
             self.opinion = self._pooled(self.model)
         elif self.reading:
             self.opinion = opinion_on(self.model, self.reading, self.prior)
@@ -149,46 +202,74 @@ class Analyst(QObject):
             if live and finding.id == session.selected_id:
                 readings.append((finding.digest, live))
                 continue
-            key = finding.digest, finding.rect, finding.kind
+            key = finding.digest, finding.mark
             if key not in self._readings:
                 if time.perf_counter() > deadline:
                     self._catch_up.start()
                     return None
-                self._readings[key] = self._read(model, finding)
+                self._readings[key] = self._read_finding(model, finding)
             readings.append((finding.digest, self._readings[key]))
         if live and session.selected is None:
             readings.append((session.digests[session.index], live))
         return pooled_opinion(model, readings, self.prior)
 
-    def _read(self, model: Model, finding: Finding) -> Reading:
-        from viewer.opinion.consult import read_rectangle
-
+    def _read_finding(self, model: Model, finding: Finding) -> Reading:
         series = self._desk.session.series
         image = series.image(self._desk.session.index_of(finding)) if series else None
         assert image is not None, "a finding is attached only once its slice has loaded"
-        return read_rectangle(model, image, finding.rect, finding.kind)
+        return _read(model, image, finding.mark)
 
-    def _take_model(self, name_or_file: str, outcome: Model | str) -> None:
+    def _slice_reading(self, model: Model) -> Reading | None:
+        """None while a worker reads a slice: that takes several frames. Slices scrolled past are skipped."""
+        session = self._desk.session
+        if (image := session.image) is None:
+            return None
+        key = session.digests[session.index], Mark("", Rect.covering(image.shape))
+
+        def take(reading: Reading) -> None:
+            if model is self.model:
+                self._readings[key], self._slice_asked = reading, False
+                self.refresh()
+
+        if key not in self._readings and not self._slice_asked:
+            self._slice_asked = True
+            self._tasks.start(lambda _: _read(model, image, key[1]), take, visible=False)
+        return self._readings.get(key)
+
+    def _take_models(self, chosen: str, outcomes: dict[str, Model | str]) -> None:
         self._preparing, self.ready = None, True
-        if isinstance(outcome, Model):
-            self.model, self.model_error, self.prior = outcome, "", None
-            self._readings.clear()
-            self.preferences.model = name_or_file
+        self._loaded |= {key: outcome for key, outcome in outcomes.items() if isinstance(outcome, Model)}
+        if isinstance(outcome := outcomes[chosen], Model):
+            kind = outcome.card.kind
+            self.usual_kind = self.usual_kind if kind == "slice" else kind
+            self.preferences.model = self.preferences.model_of_kind[kind] = chosen
             self.preferences.save()
+            self._switch_to(chosen)
         else:
             self.model_error = outcome
             self.failed.emit(outcome)
-        self.model_changed.emit()
+            self.model_changed.emit()
         self.refresh()
 
 
-def _prepare(name_or_file: str, progress: Progress) -> Model | str:
-    """The model, or why there is none: texture works either way."""
+def _read(model: Model, image: Image, mark: Mark) -> Reading:
+    from viewer.opinion.consult import read_rectangle
+
+    return read_rectangle(model, image, mark.rect, mark.kind, mark.mask)
+
+
+def _prepare(names_or_files: list[str], progress: Progress) -> dict[str, Model | str]:
+    """Each model, or why there is none: texture and outlines work either way."""
+    from viewer.lungs.nodules import correction, outline, volume  # noqa: F401
     from viewer.opinion import consult  # noqa: F401
     from viewer.texture.features import warm_up
 
     warm_up()
-    try:
-        return load_model(find_model(name_or_file))
-    except InputError as error:
-        return str(error)
+    outline.warm_up()
+    outcomes: dict[str, Model | str] = {}
+    for key in names_or_files:
+        try:
+            outcomes[key] = load_model(find_model(key))
+        except InputError as error:
+            outcomes[key] = str(error)
+    return outcomes

@@ -6,6 +6,7 @@ from PySide6.QtGui import QAction, QActionGroup, QKeySequence
 from PySide6.QtWidgets import QMenu, QToolBar
 
 from viewer.imaging.marks import RECTANGLE_KINDS
+from viewer.opinion.vgg16_weights import DOWNLOAD_MB
 from viewer.ui.actions import WIDE_WINDOW, add_action, add_toggle, with_caption
 from viewer.ui.identifiers import shown
 from viewer.ui.preferences import Preferences
@@ -20,6 +21,12 @@ _TOOLS: dict[Tool, tuple[str, str, str, str]] = {
     "window": ("Window", "W", "contrast-circle", "Drag to change window and level, or to adjust a finding"),
     "opacity": ("Opacity", "O", "vector-square", "Drag a rectangle inside an opacity"),
     "nodule": ("Nodule", "N", "selection-ellipse", "Drag a rectangle around a nodule"),
+    "brush": (
+        "Correct an outline",
+        "D",
+        "brush",
+        "Brush: start inside a nodule's outline to add, outside to erase",
+    ),
     "ruler": ("Ruler", "R", "ruler", "Ruler"),
     "axes": ("Long and short axis", "A", "arrow-all", "Drag the long axis, then adjust the short one"),
     "ellipse": ("Ellipse", "E", "ellipse-outline", "Ellipse with HU statistics"),
@@ -70,6 +77,9 @@ class ReadCommands:
         recent.aboutToShow.connect(lambda: self._list_recent(recent))
         add_action(menu, "Open the demo phantom", read.opener.open_demo)
         add_action(menu, "Open a model file…", read.opinion.browse)
+        vgg = menu.addMenu("VGG16 weights")
+        add_action(vgg, f"Download ({DOWNLOAD_MB} MB)", partial(read.exchange.install_vgg16, False))
+        add_action(vgg, "Take from a folder…", partial(read.exchange.install_vgg16, True))
         menu.addSeparator()
         add_action(menu, "Import ROI table…", read.exchange.import_table, "Ctrl+I")
         export = add_action(
@@ -106,7 +116,9 @@ class ReadCommands:
                 add_toggle(menu, title, partial(self._use_tool, tool), *looks)
             )
             action.setChecked(tool == self._desk.tool)
-            with_caption(bar, action, tool.capitalize(), 0 if tool in RECTANGLE_KINDS else WIDE_WINDOW)
+            # The brush's button is in the nodule's panel.
+            if tool != "brush":
+                with_caption(bar, action, tool.capitalize(), 0 if tool in RECTANGLE_KINDS else WIDE_WINDOW)
         menu.addSeparator()
         tip = "Blind mode: hide the opinion until you have labelled the rectangle"
         self.blind = add_toggle(menu, "Blind mode", self._read.analyst.set_blind, "B", "eye-off-outline", tip)
@@ -143,6 +155,8 @@ class ReadCommands:
             add_action(menu, "Repeat the last label", lambda: desk.session.repeat_label(), "Shift+L"),
             add_action(menu, "Add a note", read.findings.note.setFocus, "T"),
             add_action(menu, "Switch between opacity and nodule", lambda: desk.session.switch_kind(), "K"),
+            add_action(menu, "Confirm the nodule's size and type", read.nodule.confirm.toggle, "Y"),
+            add_action(menu, "Link or unlink the nodule across scans", read.nodule.follow_up.toggle_link),
             add_action(menu, "Copy features", read.texture.copy_features, QKeySequence.StandardKey.Copy),
         ]
         nudges = menu.addMenu("Nudge by a pixel")

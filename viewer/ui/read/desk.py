@@ -7,7 +7,7 @@ from PySide6.QtCore import QObject, Signal
 from viewer.findings.store import Store
 from viewer.ui.read.session import Histories, Session
 
-Tool = Literal["window", "crosshair", "opacity", "nodule", "ruler", "axes", "ellipse"]
+Tool = Literal["window", "crosshair", "opacity", "nodule", "brush", "ruler", "axes", "ellipse"]
 
 _FOLLOWED = (
     "series_changed",

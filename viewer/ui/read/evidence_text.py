@@ -29,6 +29,7 @@ def metric_table(card: Card, evidence: Evidence, prior: float | None) -> str:
     """As HTML. With two classes the figures are for calling the first at even odds."""
     metrics, two_classes = evidence.metrics, len(card.classes) == 2
     rows = [("AUC", *metrics["auc"].as_decimal())]
+    rows += [(html.escape(name), *auc.as_decimal()) for name, auc in evidence.baselines.items()]
     rows += [
         (name.capitalize(), *metrics[name].as_percent())
         for name in ("sensitivity", "specificity", "accuracy")

@@ -1,15 +1,17 @@
-"""Findings and pictures going out of the Read workspace, and tables coming in."""
+"""Findings and pictures going out of the Read workspace, and files coming in."""
 
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QGuiApplication, QPixmap
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QFileDialog, QWidget
 
 from viewer.errors import InputError
 from viewer.findings.document import IMPORT
 from viewer.findings.finding import Change, Finding
 from viewer.findings.table import export_findings, not_yet_saved, read_findings
+from viewer.opinion.vgg16_weights import FILE, install_weights
 from viewer.ui.identifiers import Identifiers
 from viewer.ui.notice_bar import Notice, NoticeBar
 from viewer.ui.read.desk import Desk
@@ -48,6 +50,12 @@ class Exchange(QObject):
         if table := path or ask_open(self._widget, "Import an ROI table"):
             places = self._desk.session.places()
             self._tasks.start(lambda progress: read_findings(table, places, progress), self._take_imported)
+
+    def install_vgg16(self, from_folder: bool) -> None:
+        name = from_folder and QFileDialog.getExistingDirectory(self._widget, f"The folder that holds {FILE}")
+        if name or not from_folder:
+            work = partial(install_weights, Path(name) if name else None)
+            self._tasks.start(work, lambda _: self.said.emit("VGG16 is installed."))
 
     def copy_picture(self, picture: QPixmap) -> None:
         QGuiApplication.clipboard().setPixmap(picture)

@@ -24,6 +24,7 @@ from PySide6.QtWidgets import (
 from viewer.errors import InputError
 from viewer.findings.finding import Finding
 from viewer.imaging.marks import size_text
+from viewer.lungs.nodules.confirmed import DENSITY_TITLES, reported_size
 from viewer.ui.read.analyst import Analyst
 from viewer.ui.read.corner_text import citation
 from viewer.ui.read.desk import Desk
@@ -65,9 +66,15 @@ class FindingsModel(QAbstractListModel):
             return None
         frame = series.stack.frames[self._desk.session.index_of(finding)]
         size = size_text(finding.mark, frame.tags.spacing_mm, decimals=0)
+        kind = finding.kind
+        if confirmed := finding.confirmed:
+            size, kind = (
+                reported_size(confirmed.long_mm, confirmed.short_mm),
+                f"{DENSITY_TITLES[confirmed.density]} ✓",
+            )
         return (
             f"{index.row() + 1}   {size}  {' '.join(finding.label.split())}".strip()
-            + f"\n{citation(frame)} · {finding.kind}"
+            + f"\n{citation(frame)} · {kind}"
         )
 
 

@@ -127,9 +127,7 @@ def adjust(session: Session, camera: Camera, start: QPointF, image: Image, grip:
             top, bottom = (
                 min(max(y + dy * (grip.y == s), 0), rows) for y, s in ((rect.y, -1), (rect.bottom, 1))
             )
-            session.set_draft(
-                mark._replace(rect=Rect.between(left, top, right, bottom).pushed_into(image.shape))
-            )
+            session.set_draft(mark.with_rect(Rect.between(left, top, right, bottom).pushed_into(image.shape)))
 
     return drag
 

@@ -81,7 +81,7 @@ class OpinionPanel(QFrame):
             self._analyst.use_model(chosen)
 
     def _list_models(self) -> None:
-        current, model = self._analyst.preferences.model, self._analyst.model
+        current, model = self._analyst.model_key, self._analyst.model
         choices = {name: name for name in model_files()}
         choices.setdefault(current, model.name if model else current)
         fill(
@@ -97,6 +97,8 @@ class OpinionPanel(QFrame):
     def _show_model(self) -> None:
         self._list_models()
         model = self._analyst.model
+        for scope in (self.one, self.pooled):
+            scope.setVisible(not self._analyst.asks_slice)
         self._evidence.setVisible(model is not None)
         self.premise.setText(evidence_text.premise_text(model.card) if model else "")
         if model:
@@ -131,8 +133,10 @@ class OpinionPanel(QFrame):
             )
         if analyst.model is None:
             return "No model", analyst.model_error
+        if analyst.asks_slice and not analyst.blinded:
+            return "Reading this slice…", ""
         if not analyst.pooling and self._desk.session.focus is None:
-            where = "around a nodule" if analyst.model.card.kind == "nodule" else "inside an opacity"
+            where = "around a nodule" if analyst.usual_kind == "nodule" else "inside an opacity"
             return (
                 "No rectangle",
                 f"Hold Shift and drag a rectangle {where}, or pick a finding from the list.",

@@ -138,7 +138,10 @@ class Session(Viewing):
     def commit_draft(self) -> None:
         mark, self.draft, selected = self.draft, None, self.selected
         if mark and selected:
-            self._edit("move" if mark.rect[2:] == selected.rect[2:] else "resize", selected.with_mark(mark))
+            title = "move" if mark.rect[2:] == selected.rect[2:] else "resize"
+            self.edit(
+                "correction" if mark.mask not in ((), selected.mask) else title, selected.with_mark(mark)
+            )
         elif mark and self.series:
             place = Place.of(self.series.stack.frames[self.index])
             finding = Finding(self.digests[self.index], mark.rect, place).with_mark(mark)
@@ -154,14 +157,14 @@ class Session(Viewing):
             rect = mark.rect._replace(
                 width=max(mark.rect.width + dx, 1), height=max(mark.rect.height + dy, 1)
             )
-            mark = mark._replace(rect=rect) if resize else mark.moved(dx, dy)
+            mark = mark.with_rect(rect) if resize else mark.moved(dx, dy)
             if mark.rect.fits(image.shape):
-                self._edit("resize" if resize else "nudge", selected.with_mark(mark), merge=True)
+                self.edit("resize" if resize else "nudge", selected.with_mark(mark), merge=True)
 
     def set_label(self, text: str) -> None:
         if self.selected:
             self.last_label = text.strip() or self.last_label
-            self._edit("label", replace(self.selected, label=text.strip()), merge=True)
+            self.edit("label", replace(self.selected, label=text.strip()), merge=True)
 
     def repeat_label(self) -> None:
         if self.last_label:
@@ -170,13 +173,12 @@ class Session(Viewing):
 
     def switch_kind(self) -> None:
         if (finding := self.selected) and finding.mark.is_rectangle:
-            self._edit(
-                "change of kind", replace(finding, kind="nodule" if finding.kind == "opacity" else "opacity")
-            )
+            other = Mark("nodule" if finding.kind == "opacity" else "opacity", finding.rect)
+            self.edit("change of kind", finding.with_mark(other))
 
     def set_note(self, text: str) -> None:
         if self.selected:
-            self._edit("note", replace(self.selected, note=text.strip()), merge=True)
+            self.edit("note", replace(self.selected, note=text.strip()), merge=True)
 
     def delete_selected(self) -> None:
         """Only what the reader can see is deleted."""
@@ -226,9 +228,13 @@ class Session(Viewing):
         self.focus_changed.emit()
         return True
 
-    def _edit(self, title: str, edited: Finding, merge: bool = False) -> None:
-        if edited != self.selected:
-            self.commit(title, [Change(self.selected, edited)], merge)
+    def edit(self, title: str, edited: Finding, merge: bool = False) -> None:
+        before = self.selected
+        if before and edited != before and self.commit(title, [Change(before, edited)], merge):
+            lost = ["corrected outline"] * bool(before.mask and not edited.mask)
+            lost += ["confirmation"] * bool(before.confirmed and not edited.confirmed)
+            if lost:
+                self.said.emit(f"This change drops the nodule's {' and '.join(lost)}. Undo brings it back.")
 
     def _replay(self, replay: Callable[[], Sequence[Change]]) -> None:
         if self.draft:

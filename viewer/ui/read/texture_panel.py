@@ -10,7 +10,7 @@ from viewer.ui.read.analyst import Analyst
 from viewer.ui.read.desk import Desk
 from viewer.ui.read.feature_table import FeatureTable
 from viewer.ui.read.matrix_view import MatrixView
-from viewer.ui.widgets import chooser, column, copy_rows, label, row, scrolled, sentence, tooltip
+from viewer.ui.widgets import chooser, column, copy_rows, label, scrolled, sentence, tooltip
 
 _RECIPES = [("HU recipe", "hu"), ("Paper recipe", "paper")]
 _RECIPE_TIP = (
@@ -24,7 +24,6 @@ class TexturePanel(QFrame):
     def __init__(self, desk: Desk, analyst: Analyst) -> None:
         super().__init__()
         self.setObjectName("panel")
-        self.setMinimumWidth(290)
         self._desk, self._analyst = desk, analyst
         self.recipe = chooser(_RECIPES, _RECIPE_TIP)
         self.matrices, self.table = MatrixView(), FeatureTable()
@@ -43,9 +42,7 @@ class TexturePanel(QFrame):
         self.matrices.setLayout(column(self.problem))
         body = column(self.matrices, (self.table, 1000), self.legend, None, spacing=2)
         body.setContentsMargins(8, 0, 8, 2)
-        header = row(label("Texture", "heading"), (self.recipe, 1), spacing=10)
-        header.setContentsMargins(8, 6, 8, 0)
-        self.setLayout(column(header, scrolled(body)))
+        self.setLayout(column(scrolled(body)))
         self.recipe.activated.connect(lambda: analyst.set_recipe(self.recipe.currentData()))
         analyst.updated.connect(self._show_texture)
         analyst.model_changed.connect(self._show_model)

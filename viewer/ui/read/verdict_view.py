@@ -12,6 +12,11 @@ from viewer.ui.widgets import sentence, tooltip
 _WRAPPED = Qt.TextFlag.TextWordWrap | Qt.AlignmentFlag.AlignTop
 
 
+def stated_share(probability: float) -> str:
+    """A calibration from a few hundred patients cannot vouch for "100%"."""
+    return f"{min(probability, 0.99):.0%}"
+
+
 class VerdictView(QWidget):
     def __init__(self) -> None:
         super().__init__()
@@ -32,8 +37,7 @@ class VerdictView(QWidget):
         shares = opinion.probabilities.tolist()
         leader = shares.index(max(shares))
         title = card.title_of(card.classes[leader])
-        # A calibration from a few hundred patients cannot vouch for "100%".
-        leaning = f"Leans to {title}: {min(shares[leader], 0.99):.0%}"
+        leaning = f"Leans to {title}: {stated_share(shares[leader])}"
         if prior is not None and round(100 * prior) != round(100 / len(shares)):
             leaning += f" (prior {prior:.0%})"
         if opinion.verdict == INDETERMINATE:

@@ -1,6 +1,6 @@
 """The acquired slices, with their findings. A drag repaints only around what is dragged."""
 
-from PySide6.QtCore import QRect, QRectF, Qt
+from PySide6.QtCore import QPointF, QRect, QRectF, Qt
 from PySide6.QtGui import QMouseEvent, QPainter
 
 from viewer.findings.finding import Finding
@@ -15,8 +15,9 @@ from viewer.imaging.windowing import opening_window
 from viewer.lungs.attenuation import describe_rectangle
 from viewer.render import theme
 from viewer.render.pictures import slice_picture
-from viewer.ui.read import corner_text, gestures
+from viewer.ui.read import brush, corner_text, gestures
 from viewer.ui.read.desk import Desk
+from viewer.ui.read.nodule_drawing import NoduleDrawing
 from viewer.ui.read.overlay import LINE, MARGIN
 from viewer.ui.read.session import Session
 from viewer.ui.read.slice_view import SliceView
@@ -30,6 +31,7 @@ class Viewport(SliceView):
         self.alarm = self.remark = ""
         self._preview: tuple[Frame, Image] | None = None
         self._model_region: Rect | None = None
+        self.nodule: NoduleDrawing | None = None
         self._live_area = QRect()
         self._numbers: dict[str, int] = {}
         self.setAccessibleName("CT image")
@@ -70,13 +72,19 @@ class Viewport(SliceView):
         """Follows every change of the session's mark."""
         image, mark = self.session.image, self.session.mark
         self.callout = []
-        if image and mark:
+        if image and mark and mark.kind == "nodule" and self.nodule:
+            self.callout = self.nodule.callout
+        elif image and mark:
             self.callout = (
                 describe_rectangle(image, mark.rect, in_lung)
                 if mark.is_rectangle
                 else describe_measurement(image, mark)
             )
         self._model_region = model_region
+        self._update_live_area()
+
+    def show_nodule(self, nodule: NoduleDrawing | None) -> None:
+        self.nodule = nodule
         self._update_live_area()
 
     def reveal_selected(self) -> None:
@@ -113,7 +121,7 @@ class Viewport(SliceView):
     def _hover(self, event: QMouseEvent) -> None:
         if grip := self._grip(event):
             self.setCursor(gestures.cursor_for(grip, self.camera))
-        elif self._kind_drawn(event):
+        elif self._kind_drawn(event) or self.desk.tool == "brush":
             self.setCursor(Qt.CursorShape.CrossCursor)
         else:
             super()._hover(event)
@@ -122,6 +130,8 @@ class Viewport(SliceView):
         session, start = self.session, event.position()
         if (image := session.image) is None:
             return None
+        if self.desk.tool == "brush" and not self._kind_drawn(event):
+            return self._begin_brush(start, image)
         if grip := self._grip(event):
             session.select(grip.finding)
             return gestures.adjust(session, self.camera, start, image, grip)
@@ -129,6 +139,13 @@ class Viewport(SliceView):
             session.select(None)
             return gestures.draw(session, self.camera, start, image, kind)
         return super()._begin_tool(event)
+
+    def _begin_brush(self, start: QPointF, image: Image) -> gestures.Drag | None:
+        session, mark = self.session, self.session.mark
+        if mark and session.selected and self.nodule and mark.kind == "nodule":
+            return brush.paint(session, self.camera, start, image, mark, self.nodule.runs_on(session.index))
+        session.said.emit("The brush corrects the selected nodule, on the slice where its rectangle is.")
+        return None
 
     def _probe_at(self, column: int, row: int) -> str:
         image = self.session.image
@@ -167,10 +184,14 @@ class Viewport(SliceView):
             self._live_area = (
                 outer.united(tag).united(self._callout_box(outer)).adjusted(-5, -5, 5, 5).toAlignedRect()
             )
-            self.update(self._live_area)
+        elif self.nodule and (rect := self.nodule.bounds_on(self.session.index)):
+            self._live_area = self.camera.to_screen(rect).adjusted(-5, -5, 5, 5).toAlignedRect()
+        self.update(self._live_area)
 
     def _paint_live(self, painter: QPainter) -> None:
         session, overlay = self.session, self._overlay
+        if self._is_active and self.nodule:
+            self.nodule.paint(painter, self.camera.transform, session.index)
         if not self._is_active or (mark := session.mark) is None:
             return
         outer = self._outer_box(mark.rect)

@@ -16,8 +16,12 @@ from viewer.ui.preferences import Layout, Preferences
 from viewer.ui.read.analyst import Analyst
 from viewer.ui.read.browser import Browser
 from viewer.ui.read.desk import Desk
+from viewer.ui.read.details_panel import DetailsPanel
 from viewer.ui.read.exchange import Exchange
 from viewer.ui.read.findings_panel import FindingsPanel
+from viewer.ui.read.nodule_analyst import NoduleAnalyst
+from viewer.ui.read.nodule_drawing import drawing_of
+from viewer.ui.read.nodule_panel import NodulePanel
 from viewer.ui.read.opener import Opener
 from viewer.ui.read.opinion_panel import OpinionPanel
 from viewer.ui.read.session import Session
@@ -48,11 +52,14 @@ class ReadWorkspace(QStackedWidget):
         self.exchange = Exchange(desk, tasks, notices, self)
         self.findings = FindingsPanel(desk, StackList(desk, opener, tasks), analyst)
         self.opinion, self.texture = OpinionPanel(desk, analyst), TexturePanel(desk, analyst)
+        self.nodules = NoduleAnalyst(desk, analyst, tasks, self)
+        self.nodule = NodulePanel(desk, analyst, self.nodules)
+        self.details = DetailsPanel(desk, self.texture, self.nodule)
         self.welcome = Welcome(
             preferences, opener.open, self.browse_folder, self.browse_files, opener.open_demo
         )
         self._splitter = QSplitter(handleWidth=1, childrenCollapsible=False)
-        for part in (self.findings, self.views, self.opinion, self.texture):
+        for part in (self.findings, self.views, self.opinion, self.details):
             self._splitter.addWidget(part)
         self._splitter.setStretchFactor(1, 1)
         for page in (self.welcome, self._splitter, self.browser):
@@ -77,6 +84,7 @@ class ReadWorkspace(QStackedWidget):
         opener.previewed.connect(self._show_preview)
         opener.settled.connect(analyst.start)
         analyst.updated.connect(self._show_analysis)
+        self.nodules.updated.connect(self._show_nodule)
         # A comparison is of two chosen series, so a new run starts with one view.
         self.set_layout("single" if preferences.layout == "compare" else preferences.layout)
 
@@ -148,7 +156,7 @@ class ReadWorkspace(QStackedWidget):
 
     def _show_panels(self) -> None:
         self.findings.setVisible(not self.views.maximised)
-        for panel in (self.opinion, self.texture):
+        for panel in (self.opinion, self.details):
             panel.setVisible(self.wants_analysis_panels and not self.views.maximised)
         width = self.width()
         left, opinion, texture = self._preferences.panel_widths or (
@@ -162,7 +170,7 @@ class ReadWorkspace(QStackedWidget):
 
     def _remember_widths(self) -> None:
         left, _, opinion, texture = self._splitter.sizes()
-        before = self._preferences.panel_widths or (left, self.opinion.width(), self.texture.width())
+        before = self._preferences.panel_widths or (left, self.opinion.width(), self.details.width())
         self._preferences.panel_widths = left, opinion or before[1], texture or before[2]
 
     def _open_entry(self, entry: Entry, beside: bool) -> None:
@@ -177,9 +185,12 @@ class ReadWorkspace(QStackedWidget):
         self.viewport.setFocus()
 
     def _show_analysis(self) -> None:
-        reading, model = self.analyst.reading, self.analyst.model
-        self.desk.usual_kind = model.card.kind if model else "opacity"
+        reading = None if self.analyst.asks_slice else self.analyst.reading
+        self.desk.usual_kind = self.analyst.usual_kind
         self.viewport.show_analysis(self.analyst.in_lung, reading.region if reading else None)
+
+    def _show_nodule(self) -> None:
+        self.viewport.show_nodule(drawing_of(self.nodules))
 
     def _show_preview(self, preview: tuple[Frame, Image] | None) -> None:
         self.viewport.show_preview(preview)

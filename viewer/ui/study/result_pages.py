@@ -84,11 +84,17 @@ class FoldsPage(ResultPage):
     def __init__(self, state: StudyState) -> None:
         super().__init__(state)
         self.folds, self.calibration = TableBox("Folds", "folds"), PlotBox("Calibration", "calibration")
-        self.setLayout(row((self.folds, 6), (self.calibration, 5), spacing=14, margin=10))
+        self.leaked = TableBox("Published protocol: leaks", "paper-folds")
+        self.setLayout(
+            row((column(self.folds, self.leaked), 6), (self.calibration, 5), spacing=14, margin=10)
+        )
 
     def present(self, study: Study, key: Key) -> None:
         self.calibration.show_drawing(partial(study_plots.draw_calibration, study=study, key=key))
         self.folds.setVisible(key.protocol == "patient")
+        self.leaked.setVisible(key.protocol == "patient" and key.choice in study.published)
+        if key.choice in study.published:
+            self.leaked.show_table(study_tables.folds_table(study, Key(key.choice, "paper", "roi")))
         if key.protocol == "patient":
             self.compute(partial(study_tables.folds_table, study, key), self.folds.show_table)
 
@@ -97,6 +103,7 @@ class SubgroupPage(ResultPage):
     def __init__(self, state: StudyState) -> None:
         super().__init__(state)
         self.column = chooser()
+        self._shown: Study | None = None
         self.column.setMinimumContentsLength(18)
         self.groups, self.problem = (
             TableBox("Results by", "subgroups", self.column),
@@ -107,7 +114,13 @@ class SubgroupPage(ResultPage):
 
     def present(self, study: Study, key: Key) -> None:
         cohort = study.cohort_of(key)
-        fill(self.column, ((name, name) for name in cohort.descriptive_columns()))
+        preset = self.state.preset if study is not self._shown else None
+        self._shown = study
+        fill(
+            self.column,
+            ((name, name) for name in cohort.descriptive_columns()),
+            preset and next(iter(preset.by), None),
+        )
         self.groups.show_table(Table([]))
         self.problem.setText("" if self.column.count() else "This table has no other columns to split by.")
         if name := self.column.currentData():
@@ -117,7 +130,12 @@ class SubgroupPage(ResultPage):
 
     def _show(self, table: Table) -> None:
         self.groups.show_table(
-            Table([{k: v for k, v in group.items() if k not in ("column", "level")} for group in table.rows])
+            Table(
+                [
+                    {k: v for k, v in group.items() if k not in ("column", "classifier", "level")}
+                    for group in table.rows
+                ]
+            )
         )
 
 
@@ -177,6 +195,11 @@ class ReaderPage(ResultPage):
                 *((name, name) for name in dict.fromkeys((*numbers, *cohort.feature_names))),
             ],
         )
+        if self.state.preset and not self.reader.currentData():
+            for box, name in zip(
+                (self.reader, self.system), next(iter(self.state.preset.compare), ()), strict=False
+            ):
+                box.setCurrentIndex(max(box.findData(name), 0))
         labels, reader, system = (box.currentData() for box in (self.labels, self.reader, self.system))
         self.problem.clear()
 

@@ -7,16 +7,17 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QCheckBox, QFormLayout, QFrame, QLineEdit, QWidget
 
 from viewer import folders
+from viewer.imaging.marks import METHODS
 from viewer.learning.cohort import Selection, class_columns
+from viewer.learning.presets import PRESETS
 from viewer.learning.settings import CLASSIFIERS
+from viewer.opinion.functions import COMPUTED, WITH_OUTLINE, WITH_TEXTURE
 from viewer.ui.study.multi_chooser import MultiChooser
 from viewer.ui.study.state import EXAMPLE, FINDINGS, StudyState
 from viewer.ui.widgets import SpinBox, ask_open, button, chooser, column, fill, label, scrolled, tooltip
 
 _BROWSE = "browse"
-_PAPER_TIP = (
-    "Rotated copies and folds by ROI, as published. It leaks, and is shown only beside the honest figure."
-)
+_PAPER_TIP = "Folds by ROI or slice, as published. It leaks, and is shown only beside the honest figure."
 
 
 def _form(*fields: tuple[str, QWidget]) -> QFormLayout:
@@ -40,6 +41,14 @@ class SetupPanel(QFrame):
         self.setFixedWidth(304)
         self._state = state
         self.source = chooser()
+        self.preset = chooser(
+            [("Published method…", ""), *((preset.title, name) for name, preset in PRESETS.items())],
+            "Sets the inputs, classifiers and folds as a paper had them. You can change each afterwards.",
+        )
+        self.inputs = chooser(
+            ((each.title, name) for name, each in COMPUTED.items()), "What is computed from the images"
+        )
+        self.outline = chooser(((title, name) for name, title in METHODS.items()), "How nodules are outlined")
         self.label, self.positive = chooser(tip="The column that holds the classes"), chooser()
         self.exclude, self.recipe = MultiChooser("None"), chooser()
         self.kind = chooser(
@@ -58,18 +67,25 @@ class SetupPanel(QFrame):
             "Chosen in advance: the audit and the saved model use it, on the proposed feature set.",
         )
         self.others, self.audit = MultiChooser("None"), MultiChooser("The usual checks")
-        self.sets = chooser([("All five", True), ("Only the proposed", False)])
+        self.sets = chooser(
+            [("All five", "five"), ("Only the proposed", "proposed"), ("No selection", "all")]
+        )
         self.folds = chooser([*((f"{k} folds", k) for k in (10, 5, 3, 2)), ("Leave one patient out", 0)])
         self.seed = SpinBox(0, 999_999)
         self.external = chooser(tip="A table of other patients to test on")
         self.paper = QCheckBox("Also run the published protocol")
         self.paper.setToolTip(tooltip(_PAPER_TIP))
         self.run = button("Run study", lambda: state.cancel() if state.running else state.run(), "primary")
+        self._measuring = _form(
+            *(("Inputs", self.inputs), ("Outline", self.outline), ("Recipe", self.recipe)),
+            *(("Rectangles", self.kind), ("Feature columns", self.patterns)),
+        )
         body = column(
             label("Cohort", "heading"),
             self.source,
+            self.preset,
             _form(("Classes from", self.label), ("Positive class", self.positive), ("Exclude", self.exclude)),
-            _form(("Recipe", self.recipe), ("Rectangles", self.kind), ("Feature columns", self.patterns)),
+            self._measuring,
             self.diagnoses,
             label("Validation, by patient", "heading"),
             _form(("Classifier", self.first), ("Compare with", self.others), ("Feature sets", self.sets)),
@@ -86,6 +102,11 @@ class SetupPanel(QFrame):
         )
         self.setLayout(column(scrolled(body), column(self.run, margin=10), spacing=0))
         self.source.activated.connect(self._choose_source)
+        self.preset.activated.connect(self._choose_preset)
+        for box in (self.inputs, self.outline):
+            box.activated.connect(
+                lambda: state.compute(self.inputs.currentData(), self.outline.currentData())
+            )
         self.label.activated.connect(
             lambda: state.select(Selection(self.label.currentData(), kind=state.selection.kind))
         )
@@ -105,7 +126,13 @@ class SetupPanel(QFrame):
         for signal in (state.measured, state.cohort_changed):
             signal.connect(self._show_cohort)
         state.running_changed.connect(self._show_run)
-        self._show_classifiers()
+        state.settings_changed.connect(self._show_settings)
+        self._show_settings()
+
+    def _choose_preset(self) -> None:
+        if name := self.preset.currentData():
+            self.preset.setCurrentIndex(0)
+            self._state.use_preset(PRESETS[name])
 
     def _choose_source(self) -> None:
         chosen = self.source.currentData()
@@ -152,16 +179,23 @@ class SetupPanel(QFrame):
         first = self.first.currentData()
         self._state.configure(
             classifiers=(first, *(name for name in self.others.chosen if name != first)),
-            all_feature_sets=self.sets.currentData(),
+            feature_sets=self.sets.currentData(),
             folds=self.folds.currentData() or None,
             seed=self.seed.value(),
             paper_protocol=self.paper.isChecked(),
             audit_columns=self.audit.chosen,
         )
-        self._show_classifiers()
 
-    def _show_classifiers(self) -> None:
-        first, *others = self._state.settings.classifiers
+    def _show_settings(self) -> None:
+        settings = self._state.settings
+        first, *others = settings.classifiers
+        for box, value in (
+            (self.first, first),
+            (self.sets, settings.feature_sets),
+            (self.folds, settings.folds or 0),
+        ):
+            box.setCurrentIndex(box.findData(value))
+        self.paper.setChecked(settings.paper_protocol)
         self.others.offer({name: title for name, title in CLASSIFIERS.items() if name != first}, others)
 
     def _show_cohort(self) -> None:
@@ -189,13 +223,23 @@ class SetupPanel(QFrame):
         self.exclude.offer({name: name for name in classes}, selection.exclude)
         known = (
             f" ({cohort.inputs.recipe})"
-            if cohort and not selection.recipe and cohort.inputs.function == "texture"
+            if cohort and not selection.recipe and cohort.inputs.function in WITH_TEXTURE
             else ""
         )
         fill(
             self.recipe, [(f"Automatic{known}", ""), ("HU", "hu"), ("Paper", "paper")], selection.recipe or ""
         )
         self.kind.setCurrentIndex(self.kind.findData(cohort.kind if cohort else selection.kind or "opacity"))
+        function = measurement.function if measurement else state.function or "texture"
+        self.inputs.setCurrentIndex(self.inputs.findData(function))
+        self.outline.setCurrentIndex(
+            self.outline.findData(measurement.outline if measurement else state.outline)
+        )
+        self.outline.setEnabled(not (measurement and measurement.ready))
+        self._measuring.setRowVisible(self.outline, function in WITH_OUTLINE)
+        self._measuring.setRowVisible(self.recipe, function in WITH_TEXTURE)
+        for field in (self.kind, self.patterns):
+            self._measuring.setRowVisible(field, function == "texture")
         self.patterns.setText(", ".join(state.patterns))
         self.diagnoses.setEnabled(measurement is not None)
         if cohort:

@@ -11,15 +11,18 @@ from viewer.arrays import Values
 from viewer.errors import InputError
 from viewer.findings.store import Store
 from viewer.findings.table import cohort_sheet
+from viewer.imaging.marks import Method
 from viewer.imaging.sheet import Sheet
 from viewer.learning import sources
 from viewer.learning.cohort import Cohort, Selection, select_cohort
 from viewer.learning.description import Description
 from viewer.learning.diagnoses import match_summary, read_diagnoses, with_diagnoses
 from viewer.learning.measurement import Measurement
+from viewer.learning.presets import Preset
 from viewer.learning.relieff import relieff_runs
 from viewer.learning.settings import Settings
 from viewer.learning.study import Key, Study, run_study
+from viewer.opinion.functions import Function
 from viewer.progress import Progress
 from viewer.ui.tasks import Task, Tasks
 
@@ -42,6 +45,11 @@ class StudyState(QObject):
         # `FINDINGS`, `EXAMPLE` and a name, or a table's path.
         self.source = ""
         self.patterns: tuple[str, ...] = ()
+        # None: what the table says that it holds, or else texture.
+        self.function: Function | None = None
+        self.outline: Method = "network"
+        # Its columns are chosen once the table has been read.
+        self.preset: Preset | None = None
         self.measurement: Measurement | None = None
         self.selection = Selection()
         self.cohort: Cohort | None = None
@@ -74,6 +82,7 @@ class StudyState(QObject):
     def load(self, source: str, patterns: tuple[str, ...] = ()) -> None:
         if source != self.source:
             self.selection, self.external, self._diagnoses = Selection(), None, None
+            self.function, self.preset = None, None
             self.configure(threshold=None, audit_columns=())
         self.source, self.patterns, self.measurement = source, patterns, None
         self.measured.emit()
@@ -83,7 +92,7 @@ class StudyState(QObject):
         except InputError as error:
             self._set_cohort(None, str(error))
             return
-        named = [self.selection.label or "label"]
+        named, function, outline = [self.selection.label or "label"], self.function, self.outline
 
         def measure(progress: Progress) -> tuple[Measurement, Description]:
             if sheet:
@@ -92,9 +101,21 @@ class StudyState(QObject):
                 found = sources.example(source.removeprefix(EXAMPLE))
             else:
                 found = sources.table_file(Path(source))
-            return sources.measure_source(found, patterns, named, progress), found.description
+            return sources.measure_source(
+                found, patterns, named, progress, function, outline
+            ), found.description
 
         self._prepare(measure, lambda outcome: self._take_measurement(*outcome), "Measuring the ROIs…")
+
+    def compute(self, function: Function | None, outline: Method) -> None:
+        self.function, self.outline = function, outline
+        self.load(self.source)
+
+    def use_preset(self, preset: Preset) -> None:
+        self.preset, self.settings = preset, replace(preset.settings, seed=self.settings.seed)
+        self.selection = replace(self.selection, positive=None)
+        self.settings_changed.emit()
+        self.compute(preset.function, preset.outline)
 
     def catch_up(self) -> None:
         """Take in what the reader has drawn or labelled since."""
@@ -198,6 +219,12 @@ class StudyState(QObject):
         if self._diagnoses is not None:
             measurement = with_diagnoses(measurement, self._diagnoses)
         self.measurement, self._description = measurement, description
+        if self.preset and not self.selection.label:
+            self.preset = self.preset.for_table(measurement.sheet)
+            label = self.preset.label and measurement.column(self.preset.label)
+            self.selection = replace(
+                self.selection, label=label, exclude=self.preset.exclude or self.selection.exclude
+            )
         self.measured.emit()
         self.select(self.selection)
 

@@ -127,10 +127,10 @@ class StudyWorkspace(QFrame):
         if study is not self._shown:
             self._shown = study
             self.headline.setText(" ".join(headline(study)))
-            usable = study.cohort.inputs.function == "texture"
+            usable = study.cohort.inputs.function != "table"
             self.use.setEnabled(usable)
             why_not = (
-                "Read needs the 34 texture features and their recipe; this model learnt from other columns."
+                "Read needs features that it can compute from pixels; this model learnt from other columns."
             )
             self.use.setToolTip(tooltip("Make it the second opinion in Read" if usable else why_not))
             self.tabs.setCurrentWidget(self.results)
@@ -160,6 +160,7 @@ class StudyWorkspace(QFrame):
             )
             return
         kind = sample.cell("kind").lower() or (self.state.cohort.kind if self.state.cohort else "opacity")
+        kind = "opacity" if kind == "slice" else kind
         self.roi_opened.emit(
             sample.source, Guest(sample.digest, sample.rect, kind, f"Study row {sample.row.number}")
         )

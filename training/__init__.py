@@ -1,0 +1,1 @@
+"""Rebuilds the shipped nodule network and feature tables from the public cohorts."""

@@ -1,0 +1,1 @@
+"""A nodule from one rectangle: its outline, size, features, growth and follow-up."""

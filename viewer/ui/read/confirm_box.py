@@ -1,0 +1,183 @@
+"""The size and type that the reader signs for. Growth and follow-up use nothing else."""
+
+import math
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QWheelEvent
+from PySide6.QtWidgets import QDoubleSpinBox, QFrame
+
+from viewer.findings.finding import Finding
+from viewer.findings.nodule_columns import date_of
+from viewer.findings.nodules import confirmation
+from viewer.lungs.nodules.confirmed import BENIGN_TITLES, DENSITY_TITLES, Confirmed
+from viewer.ui.read.desk import Desk
+from viewer.ui.read.nodule_analyst import NoduleAnalyst
+from viewer.ui.widgets import button, chooser, column, label, row, tooltip
+
+_DECIMALS = 1
+
+
+class LengthBox(QDoubleSpinBox):
+    """Shows a tenth of a millimetre, and keeps the unrounded length until the reader types another."""
+
+    def __init__(self, tip: str) -> None:
+        super().__init__(maximum=300, decimals=_DECIMALS)
+        self._exact = 0.0
+        self.setButtonSymbols(QDoubleSpinBox.ButtonSymbols.NoButtons)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.setFixedWidth(52)
+        self.setToolTip(tooltip(tip))
+        self.setAccessibleName(tip)
+
+    @property
+    def is_typed(self) -> bool:
+        return abs(self.value() - self._exact) > 0.51 * 0.1**_DECIMALS
+
+    @property
+    def length_mm(self) -> float:
+        return self.value() if self.is_typed else self._exact
+
+    def offer(self, length_mm: float) -> None:
+        self._exact = length_mm
+        self.setValue(length_mm)
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        event.ignore()
+
+
+class ConfirmBox(QFrame):
+    def __init__(self, desk: Desk, nodules: NoduleAnalyst) -> None:
+        super().__init__()
+        self._desk, self._nodules = desk, nodules
+        self._offered: object = None
+        self.density = chooser(
+            [("Type…", ""), *((title.capitalize(), key) for key, title in DENSITY_TITLES.items())]
+        )
+        self.benign = chooser(
+            [("No benign sign", ""), *((title.capitalize(), key) for key, title in BENIGN_TITLES.items())],
+            "Any of these needs no follow-up.",
+        )
+        self.long, self.short = LengthBox("Long axis in mm"), LengthBox("Short axis in mm")
+        self.solid = LengthBox("Long axis of the solid part in mm")
+        self.confirm = button("", self.toggle)
+        self.confirm.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        sizes = row(
+            self.long,
+            label("×"),
+            self.short,
+            label("mm", "muted"),
+            None,
+            label("solid part", "muted"),
+            self.solid,
+            spacing=4,
+        )
+        self.setLayout(
+            column(
+                label("Your reading", "heading"),
+                row(self.density, self.benign),
+                sizes,
+                self.confirm,
+                spacing=4,
+            )
+        )
+        self.density.activated.connect(self._enable)
+        for signal in (nodules.updated, desk.findings_changed):
+            signal.connect(self._offer)
+        self._enable()
+
+    def toggle(self) -> None:
+        """Confirms what the boxes show, or takes a confirmation back."""
+        session = self._desk.session
+        if not (finding := session.selected) or finding.kind != "nodule" or session.draft:
+            return
+        if finding.confirmed:
+            session.commit("confirmation", [confirmation(finding, None)])
+        elif obstacle := self._obstacle(finding):
+            session.said.emit(obstacle)
+        else:
+            session.commit("confirmation", [confirmation(finding, self._as_shown())])
+
+    def _obstacle(self, finding: Finding) -> str:
+        density, long = self.density.currentData(), max(self.long.length_mm, self.short.length_mm)
+        if self._nodules.is_busy:
+            return "The nodule is still being measured."
+        if not density:
+            return "Choose the nodule's type first."
+        if not (self.long.length_mm and self.short.length_mm):
+            return "There is no size yet: draw the outline with the brush, or type both axes."
+        if density == "part-solid" and not 0 < self.solid.length_mm <= long + 1:
+            return "A part-solid nodule needs the length of its solid part, which cannot exceed its own."
+        if number := self._repeated(finding):
+            return f"Finding {number} is this same nodule, and is confirmed already. Delete one of the two."
+        return ""
+
+    def _repeated(self, finding: Finding) -> int | None:
+        """Counted twice, one nodule would get the advice for several."""
+        session, outline = self._desk.session, self._nodules.outline
+        if not (placement := session.placement):
+            return None
+
+        def centre(each: Finding) -> list[float]:
+            x, y, width, height = each.rect
+            return list(placement.to_patient(session.index_of(each), x + width / 2, y + height / 2))
+
+        long = outline.shape.long_axis_mm if outline else self.long.length_mm
+        for number, other in enumerate(session.findings, 1):
+            if (
+                other.confirmed
+                and math.dist(centre(other), centre(finding)) < max(long, other.confirmed.long_mm) / 2
+            ):
+                return number
+        return None
+
+    def _as_shown(self) -> Confirmed:
+        session, extent, density = self._desk.session, self._nodules.extent, self.density.currentData()
+        assert session.series and session.selected
+        stack = session.series.stack
+        tags = stack.frames[session.index_of(session.selected)].tags
+        short, long = sorted((self.long.length_mm, self.short.length_mm))
+        return Confirmed(
+            density=density,
+            long_mm=long,
+            short_mm=short,
+            solid_mm=self.solid.length_mm if density == "part-solid" else 0,
+            benign=self.benign.currentData(),
+            # A reader who types another size has rejected the outline that the volume comes from.
+            volume_mm3=extent.volume_mm3
+            if extent and not (self.long.is_typed or self.short.is_typed)
+            else None,
+            thickness_mm=max(tags.thickness_mm or 0, stack.step_mm or 0) or None,
+            date=date_of(tags.study_date),
+        )
+
+    def _offer(self) -> None:
+        session, nodules = self._desk.session, self._nodules
+        finding = session.selected if nodules.subject else None
+        confirmed = finding.confirmed if finding else None
+        offered = finding and finding.id, nodules.subject, confirmed, nodules.extent, nodules.is_busy
+        if session.draft or offered == self._offered:
+            return
+        another = not isinstance(self._offered, tuple) or offered[0] != self._offered[0]
+        self._offered, lengths = offered, (0.0, 0.0, 0.0)
+        if confirmed:
+            lengths = confirmed.long_mm, confirmed.short_mm, confirmed.solid_mm
+        elif outline := nodules.outline:
+            # The reader's own outline is never overruled by another slice's automatic one.
+            extent = None if outline.is_corrected else nodules.extent
+            shape = extent.largest.shape if extent else outline.shape
+            lengths = shape.long_axis_mm, shape.short_axis_mm, (extent or outline).solid_mm
+        for box, length in zip((self.long, self.short, self.solid), lengths, strict=True):
+            box.offer(length)
+        if confirmed or another:
+            # The type is never filled in from a model: the advice must not rest on its opinion.
+            self.density.setCurrentIndex(self.density.findData(confirmed.density if confirmed else ""))
+            self.benign.setCurrentIndex(self.benign.findData(confirmed.benign if confirmed else ""))
+        self._enable()
+
+    def _enable(self) -> None:
+        finding = self._desk.session.selected
+        is_open = not (finding and finding.confirmed)
+        for box in (self.density, self.benign, self.long, self.short):
+            box.setEnabled(is_open)
+        self.solid.setEnabled(is_open and self.density.currentData() == "part-solid")
+        self.confirm.setText("Confirm size and type (Y)" if is_open else "Confirmed. Change (Y)")

@@ -1,0 +1,68 @@
+"""A nodule as the viewport shows it: its outline on each slice, its axes, and the words beside it."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from PySide6.QtCore import QLineF, Qt
+from PySide6.QtGui import QPainter, QPen, QTransform
+
+from viewer.imaging.image import Mask
+from viewer.imaging.rect import Rect
+from viewer.imaging.runs import Runs, runs_of
+from viewer.render import theme
+from viewer.ui.read.nodule_analyst import NoduleAnalyst
+from viewer.ui.widgets import sentence
+
+# Shorter axes on screen would only hide the nodule.
+_LEAST_AXIS_PIXELS = 28
+
+
+@dataclass(frozen=True)
+class NoduleDrawing:
+    callout: list[str]
+    # By slice index.
+    masks: dict[int, tuple[Rect, Mask]] = field(default_factory=dict)
+    axes: dict[int, list[QLineF]] = field(default_factory=dict)
+
+    def bounds_on(self, index: int) -> Rect | None:
+        return self.masks[index][0] if index in self.masks else None
+
+    def runs_on(self, index: int) -> Runs:
+        return runs_of(self.masks[index][1], *self.masks[index][0][:2]) if index in self.masks else ()
+
+    def paint(self, painter: QPainter, to_screen: QTransform, index: int) -> None:
+        if index not in self.masks:
+            return
+        rect, mask = self.masks[index]
+        # The pixels' own edges: what is outlined is exactly what is measured.
+        level = runs_of(np.diff(mask, axis=0, prepend=False, append=False), rect.x, rect.y)
+        upright = runs_of(np.diff(mask.T, axis=0, prepend=False, append=False), rect.y, rect.x)
+        edges = [QLineF(x, y, x + length, y) for y, x, length in level]
+        edges += [QLineF(x, y, x, y + length) for x, y, length in upright]
+        painter.setPen(QPen(theme.colour(theme.OUTLINE), 1))
+        painter.drawLines([to_screen.map(edge) for edge in edges])
+        axes = [to_screen.map(axis) for axis in self.axes.get(index, ())]
+        if axes and axes[0].length() >= _LEAST_AXIS_PIXELS:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.setPen(QPen(theme.colour(theme.OUTLINE, 200), 1, Qt.PenStyle.DotLine))
+            painter.drawLines(axes)
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
+
+
+def drawing_of(nodules: NoduleAnalyst) -> NoduleDrawing | None:
+    subject, outline, extent = nodules.subject, nodules.outline, nodules.extent
+    if subject is None:
+        return None
+    if outline is None:
+        return NoduleDrawing([sentence(nodules.problem.partition(":")[0])])
+    shape, rect = outline.shape, outline.rect
+    callout = [
+        f"{shape.long_axis_mm:.1f} × {shape.short_axis_mm:.1f} mm",
+        f"{round(outline.mean_hu)} HU".replace("-", "−"),
+    ]
+    callout += ["Cut off? Widen the rectangle"] * outline.is_cut_off
+    masks = {index: (extent.rect, mask) for index, mask in extent.masks.items()} if extent else {}
+    axes = [QLineF(*a, *b).translated(rect.x, rect.y) for a, b in (shape.ends[:2], shape.ends[2:])]
+    return NoduleDrawing(
+        callout, masks | {subject.slice_index: (rect, outline.mask)}, {subject.slice_index: axes}
+    )
