@@ -1,12 +1,13 @@
 """From a mouse move to repainted features and opinion, against the usual libraries with no painting."""
 
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks.common import FRAME_MS, real_or_phantom, verdict
-from benchmarks.window import open_window, wait_until
+from benchmarks.window import open_window, send_mouse, wait_until
 
 MOVES = 300
 PROPERTIES = ("contrast", "dissimilarity", "homogeneity", "ASM", "correlation", "variance", "entropy")
@@ -31,8 +32,7 @@ def peer():
 
 
 def run(data: Path):
-    from PySide6.QtCore import QEvent, QPointF, Qt
-    from PySide6.QtGui import QMouseEvent
+    from PySide6.QtCore import QEvent
 
     from viewer.opinion import consult
 
@@ -54,14 +54,7 @@ def run(data: Path):
         wait_until(application, lambda: not window.tasks.busy)
         print(f"{window.width()}×{window.height()} window on Qt's {application.platformName()} platform")
 
-        def send(kind, x, y):
-            point, left = read.viewport.camera.transform.map(QPointF(x, y)), Qt.MouseButton.LeftButton
-            event = QMouseEvent(kind, point, point, left, left, Qt.KeyboardModifier.ShiftModifier)
-            start = time.perf_counter()
-            application.sendEvent(read.viewport, event)
-            application.processEvents()
-            return 1000 * (time.perf_counter() - start)
-
+        send = partial(send_mouse, read.viewport)
         for side in (16, 32, 64, 128):
             ours, theirs, answered = [], [], 0
             send(QEvent.Type.MouseButtonPress, 300, 250)

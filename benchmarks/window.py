@@ -34,3 +34,16 @@ def open_window(width=1920, height=1080):
             yield application, window
         finally:
             window.close()
+
+
+def send_mouse(view, kind, x, y):
+    """With the left button and Shift, at an image position. Returns the milliseconds until all is repainted."""
+    from PySide6.QtCore import QCoreApplication, QPointF, Qt
+    from PySide6.QtGui import QMouseEvent
+
+    point, left = view.camera.transform.map(QPointF(x, y)), Qt.MouseButton.LeftButton
+    event = QMouseEvent(kind, point, point, left, left, Qt.KeyboardModifier.ShiftModifier)
+    start = time.perf_counter()
+    QCoreApplication.sendEvent(view, event)
+    QCoreApplication.processEvents()
+    return 1000 * (time.perf_counter() - start)

@@ -9,6 +9,7 @@ from training.lidc import Nodule, with_margins
 from viewer.imaging.rect import Rect
 from viewer.imaging.roi_table import Roi
 from viewer.lungs.nodules.framing import frame_rectangle
+from viewer.lungs.nodules.regions import heaviest_part
 
 UNKNOWN = -1.0
 _DENSITY = {"solid": 0, "part-solid": 1, "non-solid": 2}
@@ -26,19 +27,19 @@ class Example(NamedTuple):
 
 def outlined(nodule: Nodule, random: np.random.Generator) -> Example:
     hu, mask, pixel_mm = _posed(nodule, random)
+    cells = nodule.roi.row.cells
+    density, suspicion = _DENSITY[cells["density"]], _SUSPICION[cells["malignancy"]]
+    # Few of LIDC's nodules have a clear core within clear ground glass, and a network then outlines the core alone.
+    if cells["density"] == "non-solid" and mask.sum() > 60 and random.random() < 0.5:
+        hu, density, suspicion = _with_core(hu, mask, random), UNKNOWN, UNKNOWN
+    elif cells["density"] == "solid" and 12 < mask.sum() < 300 and random.random() < 0.07:
+        (hu, mask), density, suspicion = _with_ground_glass(hu, mask, random), UNKNOWN, UNKNOWN
     style = random.random()
     low, high = (1, 5) if style < 0.55 else (-1, 4) if style < 0.65 else (1, 15)
     framing = frame_rectangle(
         with_margins(mask > 0.5, random.integers(low, high + 1, 4)), (pixel_mm, pixel_mm)
     )
-    cells = nodule.roi.row.cells
-    return Example(
-        framing.channels(hu),
-        framing.sample(mask),
-        1,
-        _DENSITY[cells["density"]],
-        _SUSPICION[cells["malignancy"]],
-    )
+    return Example(framing.channels(hu), framing.sample(mask), 1, density, suspicion)
 
 
 def beside(nodule: Nodule, random: np.random.Generator) -> Example | None:
@@ -62,6 +63,32 @@ def candidate(roi: Roi, random: np.random.Generator) -> Example:
     middle = hu.shape[0] // 2
     rect = Rect.between(middle - left, middle - top, middle + right, middle + bottom)
     return _unoutlined(_rescanned(hu, random), rect, pixel_mm, roi.row.cells["label"] == "nodule")
+
+
+def _wavy(shape: tuple[int, ...], random: np.random.Generator) -> np.ndarray:
+    field = ndimage.gaussian_filter(random.standard_normal(shape, np.float32), 2.5)
+    return field / field.std()
+
+
+def _with_core(hu: np.ndarray, mask: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    depth = ndimage.distance_transform_edt(mask > 0.5)
+    inner = depth / depth.max() + 0.1 * _wavy(hu.shape, random) > random.uniform(0.4, 0.75)
+    weight = ndimage.gaussian_filter((inner & (depth > 1.5)).astype(np.float32), 0.8)
+    return hu + weight * (random.uniform(-100, 80) - hu[depth > 0].mean())
+
+
+def _with_ground_glass(
+    hu: np.ndarray, mask: np.ndarray, random: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    width = random.uniform(2.5, 8)
+    near = ndimage.distance_transform_edt(mask <= 0.5) < width * (
+        1 + random.uniform(0, 0.25) * _wavy(hu.shape, random)
+    )
+    wall = ndimage.binary_opening(hu > -200, iterations=2)
+    whole = heaviest_part((near & ~wall) | (mask > 0.5))
+    weight = ndimage.gaussian_filter(whole.astype(np.float32), random.uniform(0.6, 1.4))
+    # Haze fills a share of whatever air there is.
+    return hu + weight * random.uniform(0.2, 0.55) * np.maximum(40 - hu, 0), whole.astype(np.float32)
 
 
 def _unoutlined(hu: np.ndarray, rect: Rect, pixel_mm: float, is_nodule: float) -> Example:

@@ -1,5 +1,6 @@
 """The three cohorts that come from LIDC-IDRI, with one assignment of patients to folds."""
 
+import csv
 import hashlib
 from functools import cache
 from pathlib import Path
@@ -61,3 +62,11 @@ def with_margins(mask: Mask, margins) -> Rect:
     """A rectangle around `mask`, with (left, top, right, bottom) pixels to spare, within the image."""
     box, (left, top, right, bottom) = Rect.around(mask), map(int, margins)
     return Rect.between(box.x - left, box.y - top, box.right + right, box.bottom + bottom).within(mask.shape)
+
+
+def cubes(cohorts: Path) -> list[tuple[str, str, np.ndarray, Mask]]:
+    """(patient, density, HU, one reader's mask), in voxels of 1 mm."""
+    arrays = np.load(cohorts / "nodules-3d/cubes.npz")
+    with (cohorts / "nodules-3d/cubes.csv").open() as table:
+        rows = zip(csv.DictReader(table), arrays["hu"], arrays["mask"] > 0, strict=True)
+        return [(row["patient"], row["density"], hu, mask) for row, hu, mask in rows]

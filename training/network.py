@@ -92,6 +92,7 @@ def loss_of(logits, heads, target, is_nodule, density, malignancy) -> torch.Tens
         dice = (2 * (found * target).sum((1, 2)) + 1) / ((found**2 + target**2).sum((1, 2)) + 1)
         crossed = functional.binary_cross_entropy_with_logits(logits, target, reduction="none").sum((1, 2))
         loss = loss + 2 * (1 - dice).mean() + 0.3 * (crossed / (target.sum((1, 2)) + 40)).mean()
+    if (known := density != examples.UNKNOWN).any():
         loss = loss + 0.35 * functional.nll_loss(heads[known, 1:4], density[known].long())
         loss = loss + 0.5 * functional.binary_cross_entropy_with_logits(heads[known, 4], malignancy[known])
     return loss
@@ -138,7 +139,7 @@ def main() -> None:
     parser.add_argument(
         "--only", nargs="+", default=[*map(str, range(lidc.FOLDS)), "all"], help="Folds, or 'all'."
     )
-    parser.add_argument("--steps", type=int, default=10_000)
+    parser.add_argument("--steps", type=int, default=7000)
     arguments = parser.parse_args()
     torch.set_num_threads(1)
     arguments.out.mkdir(parents=True, exist_ok=True)

@@ -23,7 +23,7 @@ def test_a_findings_store_of_version_1(tmp_path):
         connection.executescript((FOLDER / "findings-1.sql").read_text("utf-8"))
     store = Store(tmp_path / "store")
     opacity, ruler = store.everything()
-    assert opacity.content == (
+    assert (opacity.digest, opacity.mark, opacity.label, opacity.note) == (
         "0" * 32,
         Mark("opacity", Rect(3, 4, 20, 10)),
         "ground glass",

@@ -177,8 +177,8 @@ def _from_row(row: tuple[Any, ...]) -> Finding:
     source = Source(Path(os.fsdecode(path)), frame, pixel_mm, None if black is None else (black, white))
     place = Place(source, patient, sop_uid)
     drawn = parse_points(points), parse_runs(mask), method
-    said = confirmed and msgspec.json.decode(confirmed, type=Confirmed), link, risk, lobe
-    return Finding(digest, rect, place, kind, label, note, id_, created, *drawn, *said)
+    signed = msgspec.json.decode(confirmed, type=Confirmed) if confirmed else None
+    return Finding(digest, rect, place, kind, label, note, id_, created, *drawn, signed, link, risk, lobe)
 
 
 def open_store() -> Store:

@@ -65,7 +65,8 @@ def opinion_from(card: Card, scores: Sequence[Values], prior: float | None = Non
     probabilities /= probabilities.sum()
     runner_up, leader = (card.classes[k] for k in np.argsort(probabilities)[-2:])
     ratio = np.divide(*np.sort(probabilities)[:-3:-1])
-    odds = f"{card.title_of(leader)} is {np.floor(10 * ratio) / 10:g} times as likely as {card.title_of(runner_up)}"
+    times = "over 99" if ratio > 99 else f"{np.floor(10 * ratio) / 10:g}"
+    odds = f"{card.title_of(leader)} is {times} times as likely as {card.title_of(runner_up)}"
     if ratio < 1.1:
         odds = f"{card.title_of(leader)} and {card.title_of(runner_up)} are about equally likely"
     auc = evidence.metrics["auc"].value

@@ -11,7 +11,7 @@ SUSPICIOUS_DAYS, REASSURING_DAYS = 400, 600
 # Unchanged tumours in RIDER Lung CT differ by −31% to +34% in volume: this log-ratio covers them.
 _RIDER_LIMIT = 0.37
 # What the border of a small nodule adds, in mm: always, per mm of section, and per mm between two thicknesses.
-_BORDER_MM, _PER_THICKNESS, _PER_MISMATCH = 0.5, 0.15, 0.3
+_BORDER_MM, _PER_THICKNESS, _PER_MISMATCH = 0.5, 0.1, 0.15
 _SUBSOLID_FACTOR = 1.5
 # Unknown sections are taken to be thick.
 _UNKNOWN_THICKNESS_MM = 5.0
@@ -61,10 +61,9 @@ class Growth:
         """The log-ratio of volumes that an unchanged nodule of this size, in these sections, stays within."""
         first, second = (each.thickness_mm or _UNKNOWN_THICKNESS_MM for each in (self.before, self.after))
         border = _BORDER_MM + _PER_THICKNESS * max(first, second) + _PER_MISMATCH * abs(first - second)
-        if {self.before.density, self.after.density} != {"solid"}:
-            border *= _SUBSOLID_FACTOR
+        factor = 1 if {self.before.density, self.after.density} == {"solid"} else _SUBSOLID_FACTOR
         diameter = (self.before.mean_diameter_mm + self.after.mean_diameter_mm) / 2
-        return math.hypot(_RIDER_LIMIT, 3 * math.log1p(border / diameter))
+        return factor * math.hypot(_RIDER_LIMIT, 3 * math.log1p(border / diameter))
 
     @property
     def exceeds_noise(self) -> bool:

@@ -132,10 +132,10 @@ class _Grid:
         self.slices = slice(max(low - 1, 0), high + 1)
         # Along each axis, in mm: the centres of the source's voxels, and of the grid's.
         self._source: list[Values] = [heights[self.slices]]
-        self._own: list[Values] = [np.arange(-self.drawn, self.drawn + 1) * self.mm]
+        self._own: list[Values] = [np.linspace(-reach_mm, reach_mm, 2 * self.drawn + 1)]
         for count, mm in zip((self.region.height, self.region.width), spacing, strict=True):
             self._source.append(np.arange(count, dtype=float) * mm)
-            self._own.append(np.arange(round((count - 1) * mm / self.mm) + 1) * self.mm)
+            self._own.append(np.arange(round((count - 1) * mm / self.mm) + 1, dtype=float) * self.mm)
         hu = volume[(self.slices, *self.region.slices)].clip(DARKEST_HU, BRIGHTEST_HU)
         self.hu = _resampled(hu.astype(np.float32), self._source, self._own)
         rows, columns = (np.add(at, offset) * mm / self.mm for at, offset, mm in zip(

@@ -11,6 +11,7 @@ from viewer.opinion.card import Card
 from viewer.opinion.verdict import INDETERMINATE, Opinion
 from viewer.render import theme
 from viewer.ui.read.analyst import Analyst
+from viewer.ui.read.corner_text import citation
 from viewer.ui.read.desk import Desk
 from viewer.ui.read.nodule_analyst import NoduleAnalyst
 from viewer.ui.read.verdict_view import stated_share
@@ -78,9 +79,10 @@ class NoduleView(QWidget):
             waiting = "measuring…" if nodules.is_busy else "on release"
             return {"Volume": f"none: {nodules.extent_problem}" if nodules.extent_problem else waiting}
         shape, frame = extent.largest.shape, series.stack.frames[extent.largest.slice_index]
+        place = citation(frame).removeprefix(f"Se {frame.tags.series_number} ")
         return {
             "Volume": f"{extent.volume_mm3:,.0f} mm³, {extent.height_mm:.0f} mm high",
-            "Largest": f"{reported_size(shape.long_axis_mm, shape.short_axis_mm)} on {frame.citation}",
+            "Largest": f"{reported_size(shape.long_axis_mm, shape.short_axis_mm)} on {place}",
         }
 
     def mousePressEvent(self, event: QMouseEvent) -> None:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from PySide6.QtCore import Signal
 from PySide6.QtGui import QResizeEvent
-from PySide6.QtWidgets import QFileDialog, QSplitter, QStackedWidget
+from PySide6.QtWidgets import QApplication, QFileDialog, QSplitter, QStackedWidget
 
 from viewer.findings.store import Store
 from viewer.imaging.dicom_frames import Frame
@@ -85,6 +85,8 @@ class ReadWorkspace(QStackedWidget):
         opener.settled.connect(analyst.start)
         analyst.updated.connect(self._show_analysis)
         self.nodules.updated.connect(self._show_nodule)
+        for signal in (desk.tool_changed, desk.selection_changed):
+            signal.connect(self._fit_panels_to_the_work)
         # A comparison is of two chosen series, so a new run starts with one view.
         self.set_layout("single" if preferences.layout == "compare" else preferences.layout)
 
@@ -156,17 +158,25 @@ class ReadWorkspace(QStackedWidget):
 
     def _show_panels(self) -> None:
         self.findings.setVisible(not self.views.maximised)
-        for panel in (self.opinion, self.details):
-            panel.setVisible(self.wants_analysis_panels and not self.views.maximised)
+        self.opinion.setVisible(self.wants_analysis_panels and not self.views.maximised)
+        # Growth is read while comparing, where there is seldom room for both panels.
+        selected = self.session.selected
+        on_nodules = self.desk.tool in ("nodule", "brush") or bool(selected and selected.kind == "nodule")
+        is_needed = on_nodules and self.views.arrangement not in self._preferences.analysis_panels
+        self.details.setVisible((self.wants_analysis_panels or is_needed) and not self.views.maximised)
         width = self.width()
         left, opinion, texture = self._preferences.panel_widths or (
             min(max(round(0.125 * width), 190), 280),
             min(max(round(0.185 * width), 290), 420),
             min(max(round(0.2 * width), 296), 440),
         )
-        self._splitter.setSizes(
-            [left, width - left - (opinion + texture) * (not self.opinion.isHidden()), opinion, texture]
-        )
+        taken = opinion * (not self.opinion.isHidden()) + texture * (not self.details.isHidden())
+        self._splitter.setSizes([left, width - left - taken, opinion, texture])
+
+    def _fit_panels_to_the_work(self) -> None:
+        """Never under a drag, which would move the picture."""
+        if not self.wants_analysis_panels and not QApplication.mouseButtons():
+            self._show_panels()
 
     def _remember_widths(self) -> None:
         left, _, opinion, texture = self._splitter.sizes()

@@ -1,0 +1,141 @@
+from dataclasses import replace
+
+import pytest
+
+from tests.nodule_scans import ellipsoid, write_scan
+from tests.samples import GROUND_GLASS, NORMAL_LUNG, PHANTOM
+from tests.ui.test_study import enter_study
+from viewer.imaging.runs import bounds
+
+NODULE = PHANTOM.square_at(-72, -36, 18)
+
+
+def draw_nodule(reader, rect, path=None):
+    if path:
+        reader.session.go_to(int(path.stem))
+    reader.keys("N")
+    reader.draw(rect)
+    reader.settle()
+
+
+def confirm(reader, density="solid"):
+    reader.choose(reader.read.nodule.confirm.density, density)
+    reader.keys("Y")
+
+
+def test_a_drag_gives_the_outline_and_three_opinions_and_the_kind_picks_the_model(reader):
+    view = reader.read.nodule.view
+    reader.keys("N")
+    reader.press(NODULE.x, NODULE.y)
+    reader.move(NODULE.right, NODULE.bottom)
+    assert (view.isVisible(), view.headline, view.facts["Volume"]) == (True, "8 mm", "on release")
+    assert [view.answers[name].text.split()[0] for name in ("nodule", "density")] == ["nodule", "solid"]
+    assert reader.viewport.nodule.runs_on(reader.session.index)
+    assert "Diameter alone" in reader.read.opinion.metrics.text()
+    reader.release(NODULE.right, NODULE.bottom)
+    reader.settle()
+    assert "mm³" in view.facts["Volume"]
+    reader.keys("B")
+    assert {answer.text for answer in view.answers.values()} == {"hidden in blind mode"}
+    reader.keys("B")
+    reader.draw(NORMAL_LUNG)
+    assert (view.headline, view.answers["malignancy"].text) == ("No outline", "abstained")
+    assert reader.viewport.callout == ["No nodule was found in the rectangle."]
+    assert not reader.viewport.nodule.masks
+    reader.keys("W")
+    reader.draw(GROUND_GLASS)
+    assert (reader.analyst.model.name, reader.read.texture.isVisible()) == ("pneumonia", True)
+
+
+def test_a_correction_and_a_confirmation_are_saved_undone_and_exported(
+    reader, start, answer_dialogs, tmp_path, home, monkeypatch, phantom_folder
+):
+    draw_nodule(reader, NODULE)
+    reader.keys("Y")
+    assert "type first" in reader.window.statusBar().currentMessage()
+    area, (x, y) = reader.read.nodules.outline.shape.area_mm2, (NODULE.x + 9, NODULE.y + 9)
+    reader.keys("D")
+    reader.drag((x, y), (x + 14, y))
+    reader.settle()
+    assert reader.read.nodules.outline.shape.area_mm2 > 1.5 * area
+    assert "your outline" in reader.read.opinion.verdict.reason
+    confirm(reader)
+    reader.choose(reader.read.nodule.follow_up.risk, "high")
+    (saved,) = reader.saved
+    assert saved.rect.holds(bounds(saved.mask))
+    assert (saved.confirmed.long_mm, saved.risk) == (reader.read.nodules.outline.shape.long_axis_mm, "high")
+    reader.choose(reader.read.nodule.method, "top-hat")
+    assert (reader.saved[0].mask, reader.saved[0].confirmed) == ((), None)
+    assert "corrected outline and confirmation" in reader.window.statusBar().currentMessage()
+    reader.keys("Ctrl+Z")
+    assert reader.saved == [saved]
+    answer_dialogs(tmp_path / "out.csv")
+    reader.keys("Ctrl+E")
+    reader.settle()
+    monkeypatch.setenv("GROUNDGLASS_HOME", str(home / "elsewhere"))
+    other = start(phantom_folder)
+    other.keys("Ctrl+I")
+    other.settle()
+    assert [replace(each, id=saved.id, created=saved.created) for each in other.saved] == [saved]
+
+
+def test_advice_waits_for_the_reader(reader):
+    box = reader.read.nodule.follow_up
+    draw_nodule(reader, NODULE)
+    confirm(reader)
+    assert not box.advice.text()
+    reader.choose(box.risk, "low")
+    assert box.advice.text().startswith("CT at 6–12 months, then consider")
+    draw_nodule(reader, NODULE.grown(1))
+    assert box.advice.text() == "No advice until nodule 2 is confirmed or deleted."
+    confirm(reader)
+    assert "Finding 1 is this same nodule" in reader.window.statusBar().currentMessage()
+    reader.keys("Del")
+    reader.session.go_to(PHANTOM.index_at(60))
+    draw_nodule(reader, PHANTOM.square_at(-66, 24, 24))
+    confirm(reader)
+    assert "multiple solid nodules, over 8 mm, low risk, nodule 2 governs" in box.basis.text()
+
+
+@pytest.mark.parametrize("patient", ["007", "008"])
+def test_growth_between_linked_scans(start, tmp_path, patient):
+    then = write_scan(tmp_path / "then", ellipsoid([8] * 3), 1, StudyDate="20250101")
+    now = write_scan(tmp_path / "now", ellipsoid([12.7] * 3), 2, StudyDate="20260101", PatientID=patient)
+    reader = start(tmp_path / "then")
+    draw_nodule(reader, then[1], then[0])
+    confirm(reader)
+    reader.read.set_layout("compare", find_partner=False)
+    reader.read.opener.open([tmp_path / "now"], None, reader.read.desk.other)
+    reader.settle()
+    reader.read.desk.activate(reader.read.desk.sessions[1])
+    draw_nodule(reader, now[1], now[0])
+    box = reader.read.nodule.follow_up
+    assert reader.read.nodule.isVisible()
+    confirm(reader)
+    reader.click(box.link)
+    if patient != "007":
+        assert "Different patients" in reader.notice
+        assert len({finding.link for finding in reader.saved}) == 2
+        return
+    assert all(
+        words in box.growth.text() for words in ("(365 days)", "growth: yes", "Exceeds", "is suspicious")
+    )
+    reader.choose(box.risk, "low")
+    assert "Nodule 1 has grown" in box.advice.text()
+    reader.keys("Ctrl+Z", "Ctrl+Z")
+    assert not box.growth.text()
+    reader.keys("Ctrl+Y")
+    alone = start(tmp_path / "now")
+    alone.keys("]")
+    assert "(365 days)" in alone.read.nodule.follow_up.growth.text()
+
+
+def test_a_preset_sets_the_study_up(reader):
+    study = enter_study(reader)
+    reader.choose(study.setup.source, "example:malignancy")
+    reader.settle()
+    assert len(study.state.cohort.feature_names) == 40
+    reader.choose(study.setup.preset, "shape-svm")
+    reader.settle()
+    assert (study.state.cohort.inputs.function, study.setup.first.currentData()) == ("shape", "svm-poly")
+    assert study.setup.folds.currentText() == "Leave one patient out"
