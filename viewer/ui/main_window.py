@@ -16,6 +16,9 @@ from viewer.opinion.model import SUFFIX
 from viewer.progress import Progress
 from viewer.ui.actions import add_action, fit_captions, key_sheet
 from viewer.ui.notice_bar import NoticeBar
+from viewer.ui.pacs.activity import show_progress
+from viewer.ui.pacs.commands import PacsCommands
+from viewer.ui.pacs.incomplete_banner import IncompleteBanner
 from viewer.ui.preferences import load_preferences
 from viewer.ui.read.commands import ReadCommands
 from viewer.ui.read.workspace import ReadWorkspace
@@ -50,7 +53,10 @@ class MainWindow(QMainWindow):
         # Built on first use: its libraries take a second to import.
         self.study: StudyWorkspace | None = None
         self._study_asked = False
-        self.setCentralWidget(framed(column(self.unsaved, self.notices, (self.workspaces, 1), spacing=0)))
+        self.incomplete = IncompleteBanner(self.read.desk)
+        self.setCentralWidget(
+            framed(column(self.unsaved, self.incomplete, self.notices, (self.workspaces, 1), spacing=0))
+        )
         self._add_commands()
         self._add_status_bar()
         self.tasks.failed.connect(self.notices.post_error)
@@ -119,12 +125,14 @@ class MainWindow(QMainWindow):
     def _add_commands(self) -> None:
         self.menus = {
             name: self.menuBar().addMenu(f"&{name}")
-            for name in ("File", "Edit", "View", "Image", "Go", "Tools", "Help")
+            for name in ("File", "Edit", "View", "Image", "Go", "Tools", "PACS", "Help")
         }
         self.toolbar = self.addToolBar("Tools")
         self.toolbar.setMovable(False)
         self.toolbar.setIconSize(QSize(18, 18))
         self.commands = ReadCommands(self.read, self.preferences, self.menus, self.toolbar)
+        self.pacs = PacsCommands(self.read, self.tasks, self.notices, self.preferences, self.menus["PACS"])
+        self.menuBar().setCornerWidget(self.pacs.priors_button)
         self.switch = QTabBar(drawBase=False, expanding=False)
         self.switch.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.menus["View"].addSeparator()
@@ -151,6 +159,7 @@ class MainWindow(QMainWindow):
         self.workspaces.setCurrentIndex(0 if reading else self.workspaces.count() - 1)
         self.toolbar.setVisible(reading)
         self.commands.set_active(reading)
+        self.pacs.set_active(reading)
         if reading:
             self.read.views.current.setFocus()
         elif not self._study_asked:
@@ -191,11 +200,7 @@ class MainWindow(QMainWindow):
     def _show_progress(self, progress: Progress | None) -> None:
         self.progress.setVisible(progress is not None)
         if progress:
-            self._stage.setText(
-                f"{progress.stage}: {progress.done} of {progress.total}" if progress.total else progress.stage
-            )
-            self._bar.setMaximum(progress.total)
-            self._bar.setValue(progress.done)
+            show_progress(progress, self._stage.setText, self._bar)
 
     def _show_keys(self) -> None:
         dialog, sheet = QDialog(self), QTextBrowser()

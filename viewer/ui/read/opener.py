@@ -1,6 +1,7 @@
 """Opening paths in the background: the first image at once, the rest behind it."""
 
 from collections import deque
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -45,8 +46,18 @@ class Opener(QObject):
         self._scanning_for: Session | None = None
         self._loading: dict[Session, Task] = {}
 
-    def open(self, paths: list[Path], key: str = "", into: Session | None = None) -> None:
-        """What is on screen stays until the new paths prove to hold images. `key` picks a stack."""
+    def open(
+        self,
+        paths: list[Path],
+        key: str = "",
+        into: Session | None = None,
+        first: Path | None = None,
+        then: Callable[[], None] | None = None,
+    ) -> None:
+        """What is on screen stays until the new paths prove to hold images.
+
+        `key` picks a stack, and `first` the best one in a folder. `then` is called once it is shown.
+        """
         # The side is chosen now: the reader may turn to the other while the scan runs.
         paths, session = [path.absolute() for path in paths], into or self._desk.session
         previews: list[tuple[Frame, Image]] = []
@@ -65,10 +76,15 @@ class Opener(QObject):
 
         def found(scan: Scan) -> None:
             stack = next((stack for stack in scan.stacks if key and stack.key == key), None)
-            if key and stack is None:
+            stack = stack or next((s for s in scan.stacks if s.frames[0].path.parent == first), None)
+            if first and stack is None:
+                failed(f"There are no images in {first}.")
+            elif key and stack is None:
                 failed(f"That series is no longer in {paths[0]}.")
             else:
                 self._take_scan(session, paths, scan, (stack, None) if stack else None)
+                if then:
+                    then()
 
         self._stop_scanning()
         self._scanning_for = session
@@ -154,6 +170,22 @@ class Opener(QObject):
             task.abandon()
         if session.series:
             session.show_series(None)
+
+    def let_go_of(self, folder: Path) -> None:
+        """Close and unlist the series under a folder that is about to be deleted."""
+
+        def is_inside(stack: Stack) -> bool:
+            return stack.frames[0].path.is_relative_to(folder)
+
+        for session in self._desk.sessions:
+            if session.series and is_inside(session.series.stack):
+                self.close_series(session)
+        if self._desk.session.series is None and self._desk.other.series:
+            self._desk.activate(self._desk.other)
+        if any(map(is_inside, self.scan.stacks)):
+            self.paths = [path for path in self.paths if not path.resolve().is_relative_to(folder)]
+            self.scan = Scan([stack for stack in self.scan.stacks if not is_inside(stack)], [])
+            self.scanned.emit()
 
     def open_demo(self) -> None:
         from viewer.imaging.demo import demo_folder

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QFrame, QListWidget, QListWidgetItem
 
 from viewer.ui.identifiers import shown
@@ -18,6 +18,8 @@ _STEPS = (
 
 
 class Welcome(QFrame):
+    pacs_asked = Signal()
+
     def __init__(
         self,
         preferences: Preferences,
@@ -32,6 +34,7 @@ class Welcome(QFrame):
         self.demo = button(
             "Try the demo", open_demo, tip="A generated chest with ground glass and nodules of known size"
         )
+        self.pacs = button("Search PACS…", self.pacs_asked.emit)
         self.recent = QListWidget()
         self.recent.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.recent.setTextElideMode(Qt.TextElideMode.ElideMiddle)
@@ -42,6 +45,7 @@ class Welcome(QFrame):
         buttons = row(
             button("Open a folder…", browse_folder, "primary"),
             button("Open files…", browse_files),
+            self.pacs,
             self.demo,
             None,
         )
