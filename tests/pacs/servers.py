@@ -85,7 +85,7 @@ def is_listening(port):
 
 
 @contextmanager
-def orthanc(folder, datasets, tls=None, **settings):
+def orthanc(folder, datasets, tls=None, nagle=False, **settings):
     """Yields its node. It has no web server, and serves only this computer."""
     program = shutil.which("Orthanc", path=os.pathsep.join([os.environ["PATH"], "/usr/sbin"]))
     if program is None:
@@ -107,7 +107,7 @@ def orthanc(folder, datasets, tls=None, **settings):
     (folder / "orthanc.json").write_text(json.dumps(configuration | settings))
     with (folder / "orthanc.log").open("w") as log:
         # DCMTK otherwise waits 40 ms before each small message.
-        environment = os.environ | {"TCP_NODELAY": "1"}
+        environment = os.environ | ({} if nagle else {"TCP_NODELAY": "1"})
         process = subprocess.Popen([program, folder / "orthanc.json"], stderr=log, env=environment)
     try:
         deadline = time.monotonic() + 60

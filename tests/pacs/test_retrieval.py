@@ -18,6 +18,7 @@ from viewer.exchange.pacs.retrieve import retrieve
 from viewer.imaging.incomplete import shortfall
 from viewer.imaging.library import library_entries, scan_and_remember
 from viewer.imaging.scan import scan_paths
+from viewer.imaging.series import Series
 from viewer.progress import Cancelled, Progress
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -67,6 +68,15 @@ def test_retrieving_again_mends_a_series_and_a_whole_one_needs_no_network(script
     assert fetch() == (6, "")
     # It has grown on the PACS, so the copy no longer passes for whole.
     assert fetch(replace(SERIES, images=8)) == (1, "1 of 8")
+
+
+def test_a_series_that_is_open_never_reads_the_files_that_replace_it(scripted, cache):
+    counts = iter([3, 6])
+    node = scripted(get=lambda event: delivers(slices()[: next(counts)])(event)).node
+    stale = Series(scan_paths([retrieve(node, [SERIES], cache)[0].folder]).stacks[0])
+    retrieve(node, [SERIES], cache)
+    stale.load()
+    assert len(stale.failures) == 3
 
 
 @pytest.mark.parametrize(

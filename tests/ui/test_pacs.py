@@ -29,7 +29,7 @@ def mock(request):
     """A PACS with one series of six images, and the given C-GET script."""
 
     def start(get):
-        find = answers(header(slices()[0], NumberOfSeriesRelatedInstances=6))
+        find = answers(header(slices()[0], NumberOfSeriesRelatedInstances=6, NumberOfStudyRelatedSeries=2))
         pacs = request.getfixturevalue("scripted")(find=find, get=get)
         PacsSettings(nodes=[pacs.node]).save()
         return pacs
@@ -106,6 +106,11 @@ def test_from_the_welcome_page_to_a_comparison_and_back_to_the_pacs(start, node)
         False,
     )
     assert len(find_studies(node, Query(name="Doe", modality="SR")).records) == 1
+    sending.reject()
+
+    press(reader, dialog_of(reader, "Cache…", CacheDialog).clear)
+    assert [each.series for each in reader.read.desk.sessions] == [None, None]
+    assert reader.read.welcome.isVisible()
 
 
 def test_a_partial_series_is_flagged_now_and_from_the_recent_list(start, mock):
@@ -114,6 +119,7 @@ def test_a_partial_series_is_flagged_now_and_from_the_recent_list(start, mock):
     dialog = search(reader, "name", "doe")
     press(reader, dialog.open_button)
     assert "INCOMPLETE: 4 of 6 images arrived" in reader.notice
+    assert "listed 1 of this study's 2 series" in reader.notice
     assert cells(dialog.series, 4) == ["INCOMPLETE: 4"]
     reader.window.close()
     reader = start()

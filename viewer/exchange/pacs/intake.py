@@ -36,13 +36,14 @@ class Intake:
         self.refused: Counter[str] = Counter()
         self.offered = self.size = 0
         self._series, self._folder, self._room, self._stop = series, folder, room, stop
-        self._names: set[str] = set()
+        # By SOP instance UID.
+        self._files: dict[str, Path] = {}
         self._patient_name: str | None = None
         self._lock, self._closed = threading.Lock(), False
 
     @property
     def arrived(self) -> int:
-        return len(self._names)
+        return len(self._files)
 
     @property
     def strays(self) -> int:
@@ -72,11 +73,12 @@ class Intake:
 
     def finish(self, whole: bool, expected: int | None) -> None:
         """Give the files their names, and the mark if they are not the whole series."""
-        for name in self._names:
-            unfinished, final = self._folder / f"{_UNFINISHED}{name}", self._folder / name
+        for unfinished in self._files.values():
+            name = unfinished.name.removeprefix(_UNFINISHED)
             if whole:
-                unfinished.rename(final)
+                unfinished.rename(self._folder / name)
                 continue
+            final = self._folder / f"{self.arrived}-of-{expected or 'more'}-{name}"
             folders.ensure_private(final)
             try:
                 mark_incomplete(unfinished, final, self.arrived, expected)
@@ -90,11 +92,12 @@ class Intake:
         if self.offered >= MAX_INSTANCES:
             raise InputError(f"a series may have {MAX_INSTANCES:,} images")
         instance, patient_name = self._identify(content)
-        if (name := f"{hashed(instance)}.dcm") in self._names:
+        if instance in self._files:
             return
         if self.size + len(content) > self._room:
             raise InputError("the cache is too small; raise its limit")
-        path = self._folder / f"{_UNFINISHED}{name}"
+        # A file that is laid out anew gets a new name: an open series would read it at the old offsets.
+        path = self._folder / f"{_UNFINISHED}{hashed(instance, str(len(content)))}.dcm"
         try:
             folders.ensure_private(path)
             path.write_bytes(content)
@@ -103,7 +106,7 @@ class Intake:
             path.unlink(missing_ok=True)
             raise
         self._patient_name = patient_name
-        self._names.add(name)
+        self._files[instance] = path
         self.size += len(content)
 
     def _identify(self, content: bytes) -> tuple[str, str]:

@@ -16,7 +16,6 @@ from pynetdicom.presentation import PresentationContext
 
 from viewer.errors import InputError
 from viewer.exchange.pacs.nodes import Node
-from viewer.exchange.pacs.records import text_of
 from viewer.exchange.pacs.transport import POLL_S, Caller, Line, cut, dial
 from viewer.progress import Progress
 
@@ -108,12 +107,10 @@ class Link:
         if "Status" not in status:
             self.stop()
             return self.why_lost()
-        code, comment = f"{status.Status:04X}", text_of(status, "ErrorComment")
+        # Its own comment is left out: it may name the patient, and errors end up in logs.
+        code = f"{status.Status:04X}"
         meaning = next((words for start, words in _STATUSES.items() if code.startswith(start)), "it failed")
-        return (
-            self._fault
-            or f"{self.node.name} answered that {meaning} (status {code}{comment and ': ' + comment})."
-        )
+        return self._fault or f"{self.node.name} answered that {meaning} (status {code})."
 
     def require(self, sop_class: str, service: str) -> None:
         if not any(each.abstract_syntax == sop_class for each in self.association.accepted_contexts):

@@ -46,7 +46,7 @@ class Node(msgspec.Struct, frozen=True, kw_only=True):
 
     def _problem(self) -> str:
         if not all(_HOST.fullmatch(host) for host in (self.host, *self.other_senders)):
-            return "give each host as a name or an IP address alone"
+            return "a host is a name or an IP address, with no space or slash"
         if not (0 < self.port < 2**16 and 0 < self.own_port < 2**16):
             return "a port is a number from 1 to 65535"
         if not all(_AE_TITLE.fullmatch(title.strip()) for title in (self.ae_title, self.own_ae_title)):

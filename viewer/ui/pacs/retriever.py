@@ -58,9 +58,11 @@ class Retriever(QObject):
             valued={finding.place.path.parent for finding in desk.store.everything()},
         )
 
-    def fetch(self, node: Node, wanted: Sequence[SeriesRecord], beside: bool) -> None:
+    def fetch(self, node: Node, wanted: Sequence[SeriesRecord], beside: bool, caveat: str = "") -> None:
+        """`caveat` is shown with the images."""
         self._start(
-            lambda cache, progress: retrieve(node, wanted, cache, progress), partial(self._take, beside)
+            lambda cache, progress: retrieve(node, wanted, cache, progress),
+            partial(self._take, beside, caveat),
         )
 
     def fetch_priors(self, node: Node, stack: Stack) -> None:
@@ -84,16 +86,16 @@ class Retriever(QObject):
         else:
             self._notices.post(Notice(message, severe=True, topic=_TOPIC))
 
-    def _take(self, beside: bool, outcomes: list[Retrieved]) -> None:
-        folders = _folders(outcomes)
+    def _take(self, beside: bool, caveat: str, outcomes: list[Retrieved]) -> None:
+        folders, notices = _folders(outcomes), _problems(outcomes) + [Notice(caveat)] * bool(caveat)
         if not folders:
-            self._fail(_problems(outcomes)[0].text)
+            self._fail(notices[0].text)
         elif self.activity.isVisible():
-            self._open(folders, beside, _problems(outcomes))
+            self._open(folders, beside, notices)
         else:
             # The reader has gone back to work, and the image must not change under their hand.
-            show = partial(self._open, folders, beside, _problems(outcomes))
-            self._post([*_problems(outcomes), Notice("The retrieval has ended.", remedy=("Open it", show))])
+            show = partial(self._open, folders, beside, notices)
+            self._post([*notices, Notice("The retrieval has ended.", remedy=("Open it", show))])
 
     def _take_priors(self, node: Node, stack: Stack, priors: Priors, outcomes: list[Retrieved]) -> None:
         folders, session = _folders(outcomes), self._read.session

@@ -21,10 +21,10 @@ from viewer.ui.tasks import Tasks
 from viewer.ui.widgets import button, column, label, row
 
 _STUDY_COLUMNS = {
-    **{"Patient": 200, "ID": 115, "Born": 90, "Sex": 40, "Study date": 130, "Description": 210},
-    **{"Modality": 75, "Accession": 120, "Images": 60},
+    **{"Patient": 200, "ID": 115, "Born": 90, "Sex": 40, "Study date": 130, "Description": 195},
+    **{"Modality": 75, "Accession": 145, "Images": 60},
 }
-_SERIES_COLUMNS = {"Series": 60, "Description": 385, "Modality": 80, "Images": 70, "On this computer": 150}
+_SERIES_COLUMNS = {"Series": 80, "Description": 365, "Modality": 80, "Images": 70, "On this computer": 150}
 
 
 class SearchDialog(QDialog):
@@ -70,7 +70,7 @@ class SearchDialog(QDialog):
             signal.connect(self._enable)
         retriever.activity.changed.connect(self.series.refresh)
         retriever.opening.connect(self.accept)
-        self._open_when_listed = False
+        self._open_when_listed, self._caveat = False, ""
 
     def refresh(self) -> None:
         """After the nodes, the cache or the hiding of identifiers may have changed."""
@@ -128,13 +128,14 @@ class SearchDialog(QDialog):
 
     def _take_series(self, found: Matches[SeriesRecord]) -> None:
         self.series.show_records(found.records)
-        if found.truncation:
-            self.listing.warn(f"This list of series is INCOMPLETE. {found.truncation}")
+        self._caveat = found.truncation and f"This study may have more series. {found.truncation}"
+        if self._caveat:
+            self.listing.warn(self._caveat)
         else:
             hint = "Open the whole study, or select some of its series."
             self.listing.say(hint if found.records else "This study has no series.")
         self._enable()
-        if self._open_when_listed and not found.truncation:
+        if self._open_when_listed:
             self._retrieve(False)
 
     def _open_study(self) -> None:
@@ -144,7 +145,9 @@ class SearchDialog(QDialog):
 
     def _retrieve(self, beside: bool) -> None:
         if self._node and self.open_button.isEnabled():
-            self._retriever.fetch(self._node, self.series.selected or self.series.records, beside)
+            self._retriever.fetch(
+                self._node, self.series.selected or self.series.records, beside, self._caveat
+            )
 
     def _enable(self) -> None:
         chosen = len(self.series.selected)
