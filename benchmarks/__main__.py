@@ -6,7 +6,7 @@ from importlib import import_module
 from pathlib import Path
 
 NAMES = ("features", "drag", "loading", "views", "browsing", "abstention", "study")
-NAMES += ("outlines", "nodule_models", "growth", "nodule_speed")
+NAMES += ("outlines", "nodule_models", "growth", "nodule_speed", "pacs")
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks")
 parser.add_argument("names", nargs="*", metavar="NAME", help=f"some of: {', '.join(NAMES)}")

@@ -129,7 +129,8 @@ def test_the_shape_preset_and_its_model(cli, nodule_cohort, tmp_path):
 
 
 def test_the_true_nodule_preset_reports_each_classifier_by_density(cli, nodule_cohort, tmp_path):
-    options = "--preset true-nodule --label malignancy --exclude uncertain --no-audit --fold-column fold --classifiers stump,mlp"
+    options = "--preset true-nodule --label malignancy --exclude uncertain --no-audit --fold-column fold"
+    options += " --classifiers stump,mlp"
     assert cli("study", nodule_cohort, *options.split(), "--out", tmp_path).exit_code == 0
     groups = {(row["classifier"], row["value"]) for row in read_table(tmp_path / "subgroups.csv")}
     assert groups == {(name, density) for name in ("stump", "mlp") for density in ("solid", "non-solid")}

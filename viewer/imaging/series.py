@@ -14,6 +14,7 @@ from viewer.errors import InputError
 from viewer.imaging.dicom_frames import NOT_DICOM
 from viewer.imaging.dicom_pixels import image_of, value_type
 from viewer.imaging.image import MAX_VOLUME_BYTES, Image, Pixels
+from viewer.imaging.incomplete import shortfall
 from viewer.imaging.nifti import forget_nifti
 from viewer.imaging.scan import scan_paths
 from viewer.imaging.source import read_into
@@ -93,6 +94,8 @@ class Series:
 def load_series(*paths: Path) -> Series:
     """The best stack under `paths`, whole: a damaged or truncated image raises `InputError`."""
     scan = scan_paths(paths)
+    if count := shortfall(scan.stacks[0].tags):
+        raise InputError(f"Only {count} images came from the PACS.")
     series = Series(scan.stacks[0])
     series.load()
     faults = [str(item) for item in scan.skipped if item.is_fault and item.reason != NOT_DICOM]
