@@ -162,7 +162,7 @@ def _connect() -> sqlite3.Connection:
         path = folders.ensure_home() / _NAME
         folders.ensure_private(path)
         connection = sqlite3.connect(path, timeout=1)
-        connection.executescript(f"PRAGMA synchronous = OFF; {_SCHEMA}")
+        connection.executescript(f"PRAGMA synchronous = OFF; PRAGMA secure_delete = ON; {_SCHEMA}")
     except (OSError, sqlite3.Error) as error:
         if type(error) is sqlite3.DatabaseError:
             forget_library()
