@@ -12,6 +12,7 @@ from viewer import __version__
 from viewer.cli.inspect import demo, info, models, weights
 from viewer.cli.measure import measure
 from viewer.cli.study import study
+from viewer.cli.suggest import suggest
 from viewer.cli.tables import features, opinion
 from viewer.errors import InputError
 
@@ -53,7 +54,7 @@ def view(paths: tuple[Path, ...], with_demo: bool) -> None:
     sys.exit(run_window(list(paths), with_demo))
 
 
-for command in (info, features, measure, opinion, study, models, weights, demo):
+for command in (info, features, measure, opinion, suggest, study, models, weights, demo):
     groundglass.add_command(command)
 
 

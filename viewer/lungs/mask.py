@@ -1,20 +1,23 @@
-"""A first lung mask of one axial slice, with peripheral disease counted as lung.
+"""The right and left lung of one axial slice, with peripheral disease counted as lung.
 
 It works on a coarse grid, which is enough to say where a rectangle lies and takes a few milliseconds.
 """
 
-import math
 from dataclasses import dataclass
+from functools import cached_property
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import ndimage
 from scipy.spatial import ConvexHull, QhullError
 
+from viewer.arrays import Indices, Values
 from viewer.imaging.image import AIR_HU, Image, Mask, Pixels
 from viewer.imaging.rect import Rect
+from viewer.lungs.cells import Cells, Labels, Plane, Spacing
+from viewer.lungs.kernels import cheapest_seam
 
+RIGHT, LEFT = 1, 2
 GRID_MM = 2.5
 # A smaller field is a crop, where the body's outline cannot be judged.
 WHOLE_SLICE_MM = 120
@@ -39,33 +42,31 @@ ENCLOSED_MM2 = 1000
 DOME_RADIUS_MM = 17
 RIB_FACING_COSINE, RIB_FACING_SHARE = 0.5, 0.8
 
-Cell = tuple[float, float]
-
 
 @dataclass(frozen=True, eq=False)
 class LungMask:
-    """Masks on a grid whose cells are `step` (rows, columns) pixels of the image."""
+    """Masks on a coarse grid. `sides` holds 0, `RIGHT` or `LEFT`, for a slice stored as it is read."""
 
-    lung: Mask
+    sides: Labels
     body: Mask
-    step: tuple[int, int]
+    hu: Plane
+    cells: Cells
     # The best-aerated quarter of this slice's lung lies below this.
     aerated_hu: float
 
+    @cached_property
+    def lung(self) -> Mask:
+        return self.sides > 0
+
     def lung_in(self, rect: Rect) -> Mask:
-        return self._pixels_of(self.lung, rect)
+        return self.cells.pixels_of(self.lung, rect)
 
     def holds(self, rect: Rect) -> bool:
         """Whether the rectangle lies mostly in the lung."""
         return bool(self.lung_in(rect).mean() >= 0.5)
 
     def body_in(self, rect: Rect) -> Mask:
-        return self._pixels_of(self.body, rect)
-
-    def _pixels_of(self, grid: Mask, rect: Rect) -> Mask:
-        rows = np.arange(rect.y, rect.bottom) // self.step[0]
-        columns = np.arange(rect.x, rect.right) // self.step[1]
-        return grid.take(rows, 0, mode="clip").take(columns, 1, mode="clip")
+        return self.cells.pixels_of(self.body, rect)
 
 
 # Weak, so that a remembered mask never keeps a closed series in memory.
@@ -75,33 +76,31 @@ _remembered: WeakKeyDictionary[Image, LungMask | None] = WeakKeyDictionary()
 def lung_mask(image: Image) -> LungMask | None:
     """None unless the image is a whole slice with HU and a pixel size."""
     if image not in _remembered:
-        _remembered[image] = _find_lungs(image)
+        spacing = image.spacing_mm
+        whole = image.has_hu and spacing and is_whole_slice(image.shape, spacing)
+        _remembered[image] = find_lungs(image.pixels, spacing) if whole and spacing else None
     return _remembered[image]
 
 
-def _find_lungs(image: Image) -> LungMask | None:
-    if not image.has_hu or image.spacing_mm is None:
-        return None
-    if min(np.multiply(image.shape, image.spacing_mm)) < WHOLE_SLICE_MM:
-        return None
-    down, across = (max(round(GRID_MM / spacing), 1) for spacing in image.spacing_mm)
-    cell_mm = down * image.spacing_mm[0], across * image.spacing_mm[1]
-    hu = _block_means(np.maximum(image.pixels, AIR_HU), down, across)
+def is_whole_slice(shape: tuple[int, int], spacing_mm: Spacing) -> bool:
+    return bool(min(np.multiply(shape, spacing_mm)) >= WHOLE_SLICE_MM)
+
+
+def find_lungs(pixels: Pixels, spacing_mm: Spacing) -> LungMask:
+    """`pixels` are HU, with the front at the top and the patient's right on the left."""
+    cells = Cells.of_about(GRID_MM, spacing_mm)
+    hu = cells.means(pixels)
     body = body_of(hu)
-    lung = np.zeros_like(body)
+    sides = np.zeros(hu.shape, np.uint8)
     if body.any():
-        centre_mm = np.argwhere(body).mean(axis=0) * cell_mm
-        for side in _aerated_sides(hu, body, centre_mm, cell_mm):
-            lung |= _with_disease(side, hu, centre_mm, cell_mm)
-    typical = float(np.percentile(hu[lung], 25)) if lung.any() else float(AIR_HU)
-    return LungMask(lung, body, (down, across), typical)
-
-
-def _block_means(pixels: Pixels, down: int, across: int) -> NDArray[np.float32]:
-    rows, columns = pixels.shape[0] // down, pixels.shape[1] // across
-    strips = pixels[: rows * down].reshape(rows, down, -1).sum(axis=1, dtype=np.float32)
-    sums = sum(strips[:, k : columns * across : across] for k in range(across))
-    return np.asarray(sums / np.float32(down * across))
+        centre_mm = np.argwhere(body).mean(axis=0) * cells.mm
+        aerated = _aerated(hu, body, centre_mm, cells)
+        on_left = _left_of_junction(hu, centre_mm, cells)
+        for side, own in ((RIGHT, aerated & ~on_left), (LEFT, aerated & on_left)):
+            if own.any():
+                sides[_with_disease(own, hu, centre_mm, cells)] = side
+    typical = float(np.percentile(hu[sides > 0], 25)) if sides.any() else float(AIR_HU)
+    return LungMask(sides, body, hu, cells, typical)
 
 
 def body_of(hu: Pixels) -> Mask:
@@ -120,8 +119,9 @@ def body_of(hu: Pixels) -> Mask:
     return np.asarray(trunk | ~np.isin(gaps, outside))
 
 
-def _aerated_sides(hu: Pixels, body: Mask, centre_mm: NDArray[np.float64], cell_mm: Cell) -> list[Mask]:
-    """The air-holding part of each lung, without the central airways and bowel gas."""
+def _aerated(hu: Plane, body: Mask, centre_mm: Values, grid: Cells) -> Mask:
+    """The air-holding part of the lungs, without the central airways and bowel gas."""
+    cell_mm = grid.mm
     under_skin = ndimage.binary_erosion(body, iterations=2, border_value=1)
     labels, _ = ndimage.label(under_skin & (hu < HOLDS_AIR_HU))
     rows, columns = np.indices(hu.shape)
@@ -135,29 +135,34 @@ def _aerated_sides(hu: Pixels, body: Mask, centre_mm: NDArray[np.float64], cell_
     bowel = (areas.max() < LUNG_BASE_MM2) & (areas < BOWEL_MM2) & (mean_behind < -BOWEL_IN_FRONT_MM)
     aerated = ((areas >= MIN_LUNG_MM2) & ~airway & ~bowel)[labels]
     if not aerated.any():
-        return []
+        return np.asarray(aerated)
     # Dependent consolidation keeps only specks of air, which show how far the lung reaches.
     reach = 2 * round(SPECK_REACH_MM / max(cell_mm)) + 1
     # Noise takes fat just below the threshold; a speck of air goes well below it.
     certain = np.bincount(labels[hu < TISSUE_HU], minlength=len(areas)) > 0
     specks = ((areas > 0) & certain & (mean_behind > 0) & ~central)[labels] & ~aerated
     aerated |= ndimage.binary_dilation(specks & ndimage.maximum_filter(aerated, reach)) & (hu < BONE_HU)
-    # The lungs part where a column near the middle holds least of them.
-    distance = np.abs(aside[0])
-    divide = np.where(distance < MEDIASTINUM_MM, aerated.sum(axis=0) + distance / 100, np.inf).argmin()
-    return [side for side in (aerated & (columns < divide), aerated & (columns > divide)) if side.any()]
+    return np.asarray(aerated)
 
 
-def _with_disease(aerated: Mask, hu: Pixels, centre_mm: NDArray[np.float64], cell_mm: Cell) -> Mask:
+def _left_of_junction(hu: Plane, centre_mm: Values, cells: Cells) -> Mask:
+    """The patient's left of the path from front to back that crosses least air."""
+    columns = np.arange(hu.shape[1])
+    aside = np.abs(columns * cells.mm[1] - centre_mm[1])
+    middle = np.flatnonzero(aside < MEDIASTINUM_MM)
+    cost = np.maximum(HOLDS_AIR_HU - hu[:, middle], 0) + aside[middle]
+    return np.asarray(columns > middle[cheapest_seam(cost.astype(np.float32))][:, None])
+
+
+def _with_disease(aerated: Mask, hu: Plane, centre_mm: Values, cells: Cells) -> Mask:
     """One lung with the dense disease that it encloses or that lies between it and the ribs."""
-    margin = math.ceil(SMALL_DENT_MM / min(cell_mm)) + 1
+    cell_mm = cells.mm
+    margin = int(SMALL_DENT_MM / min(cell_mm)) + 2
     rows, columns = np.nonzero(aerated)
     box = tuple(slice(max(at.min() - margin, 0), at.max() + margin + 1) for at in (rows, columns))
     centre_mm = centre_mm - np.multiply(np.array([box[0].start, box[1].start]), cell_mm)
     lung = aerated[box]
-    down, across = np.ogrid[-margin : margin + 1, -margin : margin + 1]
-    disc = np.hypot(down * cell_mm[0], across * cell_mm[1]) <= SMALL_DENT_MM
-    lung = lung | (ndimage.binary_closing(lung, disc) & (hu[box] < BONE_HU))
+    lung = lung | (cells.closed(lung, SMALL_DENT_MM) & (hu[box] < BONE_HU))
     gaps, _ = ndimage.label(~lung)
     enclosed = np.bincount(gaps.ravel()) * cell_mm[0] * cell_mm[1] < ENCLOSED_MM2
     enclosed[np.concatenate([gaps[0], gaps[-1], gaps[:, 0], gaps[:, -1]])] = False
@@ -167,7 +172,7 @@ def _with_disease(aerated: Mask, hu: Pixels, centre_mm: NDArray[np.float64], cel
     return whole
 
 
-def _pleural_dents(lung: Mask, hu: Pixels, centre_mm: NDArray[np.float64], cell_mm: Cell) -> Mask:
+def _pleural_dents(lung: Mask, hu: Pixels, centre_mm: Values, cell_mm: Spacing) -> Mask:
     """Hollows of the lung's outline that open towards the ribs.
 
     A healthy lung is convex there. Its hollows for the heart, hilum and diaphragm open inwards.
@@ -189,7 +194,7 @@ def _pleural_dents(lung: Mask, hu: Pixels, centre_mm: NDArray[np.float64], cell_
     at_mouth = depth.min(axis=1) < max(cell_mm)
     towards_ribs = at_mouth & faces_ribs[depth.argmin(axis=1)]
 
-    def tally(chosen: Mask) -> NDArray[np.intp]:
+    def tally(chosen: Mask) -> Indices:
         return np.bincount(label_of[chosen], minlength=count + 1)
 
     costal = tally(towards_ribs) > RIB_FACING_SHARE * tally(at_mouth)

@@ -1,0 +1,94 @@
+"""A slice on a coarser grid, whose cells are whole blocks of its pixels."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from viewer.arrays import Indices
+from viewer.imaging.image import AIR_HU, Mask, Pixels
+from viewer.imaging.rect import Rect
+
+Plane = NDArray[np.float32]
+Labels = NDArray[np.uint8]
+# (between rows, between columns)
+Spacing = tuple[float, float]
+
+
+class Cells(NamedTuple):
+    """`step` is the pixels to a cell, down and across."""
+
+    step: tuple[int, int]
+    mm: Spacing
+
+    @classmethod
+    def of_about(cls, cell_mm: float, spacing_mm: Spacing) -> "Cells":
+        down, across = (max(round(cell_mm / spacing), 1) for spacing in spacing_mm)
+        return cls((down, across), (down * spacing_mm[0], across * spacing_mm[1]))
+
+    @property
+    def mm2(self) -> float:
+        return self.mm[0] * self.mm[1]
+
+    def means(self, pixels: Pixels) -> Plane:
+        """Padding counts as air."""
+        down, across = self.step
+        rows, columns = pixels.shape[0] // down, pixels.shape[1] // across
+        pixels = np.maximum(pixels[: rows * down, : columns * across], AIR_HU)
+        strips = pixels.reshape(rows, down, -1).sum(axis=1, dtype=np.float32)
+        return np.asarray(sum(strips[:, k::across] for k in range(across)) / np.float32(down * across))
+
+    def pixels_of(self, grid: Pixels, rect: Rect) -> Pixels:
+        return Cells((1, 1), self.mm).taken_from(grid, self, rect)
+
+    def taken_from(self, grid: Pixels, other: "Cells", box: Rect) -> Pixels:
+        """A `box` of these cells, each with the value of the cell of `other` that holds its centre."""
+        rows = (2 * np.arange(box.y, box.bottom) + 1) * self.step[0] // (2 * other.step[0])
+        columns = (2 * np.arange(box.x, box.right) + 1) * self.step[1] // (2 * other.step[1])
+        return grid.take(rows, 0, mode="clip").take(columns, 1, mode="clip")
+
+    def in_pixels(self, rect: Rect) -> Rect:
+        down, across = self.step
+        return Rect(rect.x * across, rect.y * down, rect.width * across, rect.height * down)
+
+    def closed(self, grid: Pixels, radius_mm: float) -> Pixels:
+        return self.shrunk(self.grown(grid, radius_mm), radius_mm)
+
+    def opened(self, grid: Pixels, radius_mm: float) -> Pixels:
+        return self.grown(self.shrunk(grid, radius_mm), radius_mm)
+
+    def grown(self, grid: Pixels, radius_mm: float) -> Pixels:
+        return self._over_disc(np.maximum, grid, radius_mm)
+
+    def shrunk(self, grid: Pixels, radius_mm: float) -> Pixels:
+        return self._over_disc(np.minimum, grid, radius_mm)
+
+    def _over_disc(self, pick: np.ufunc, grid: Pixels, radius_mm: float) -> Pixels:
+        """A disc is a stack of runs, so a few shifted copies do it: many times faster than scipy.ndimage."""
+        result, run, reach = grid.copy(), grid.copy(), 0
+        for down in range(int(radius_mm / self.mm[0]), -1, -1):
+            while np.hypot(down * self.mm[0], (reach + 1) * self.mm[1]) <= radius_mm:
+                reach += 1
+                pick(run[:, reach:], grid[:, :-reach], out=run[:, reach:])
+                pick(run[:, :-reach], grid[:, reach:], out=run[:, :-reach])
+            pick(result[down:], run[: -down or None], out=result[down:])
+            pick(result[: -down or None], run[down:], out=result[: -down or None])
+        return result
+
+
+def tally(labels: Pixels, chosen: Mask, count: int) -> Indices:
+    """How many chosen cells each of `count` labels has, by label; the background has none."""
+    counts = np.bincount(labels[chosen], minlength=count + 1)
+    counts[0] = 0
+    return counts
+
+
+def resampled(grid: Pixels, scale: tuple[float, float], shape: tuple[int, int]) -> Plane:
+    """Linear interpolation to `shape`, where a cell of `grid` spans `scale` new ones."""
+    result = grid.astype(np.float32)
+    for axis in (1, 0):
+        at = ((np.arange(shape[axis], dtype=np.float32) + 0.5) / scale[axis] - 0.5).clip(0)
+        before = at.astype(np.intp)
+        first, second = (result.take(before + k, axis, mode="clip") for k in (0, 1))
+        result = first + (second - first) * np.expand_dims(at % 1, 1 - axis)
+    return result

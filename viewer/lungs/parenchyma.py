@@ -1,0 +1,96 @@
+"""The attenuation of one slice's lung tissue, with vessels and the blur of its borders taken out."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from viewer.imaging.image import AIR_HU, Mask, Pixels
+from viewer.imaging.rect import Rect
+from viewer.lungs.attenuation import CONSOLIDATION_HU
+from viewer.lungs.cells import Cells, Labels, Plane, Spacing, resampled
+from viewer.lungs.kernels import downhill_from
+from viewer.lungs.mask import LungMask
+
+GRID_MM = 1.5
+MARGIN_MM = 8
+# A border is drawn halfway between lung and soft tissue, wherever there is air beside it.
+BORDER_HU, BESIDE_AIR_HU = -400, -600
+PLEURAL_BLUR_MM = 2.4
+# The heart and diaphragm cross a slice obliquely, and fade into the lung at least this steeply.
+FADE_HU_PER_MM = 12
+# Soft tissue this far inside the outline of both lungs is mediastinum or diaphragm, not chest wall.
+INNER_MM = 6
+# A vessel is too thin for this disc, and stands out from what is left.
+VESSEL_RADIUS_MM, VESSEL_CONTRAST_HU = 3.4, 200
+SMOOTHING_MM = 1.6
+
+
+@dataclass(frozen=True, eq=False)
+class Parenchyma:
+    """Planes of the cells in `box`, which holds both lungs."""
+
+    cells: Cells
+    box: Rect
+    sides: Labels
+    hu: Plane
+    # The local mean of the `clear` cells.
+    tissue_hu: Plane
+    # Lung that is neither a vessel nor blurred by a border.
+    clear: Mask
+    # Soft tissue too thick for a peripheral vessel.
+    dense: Mask
+    # The mediastinum and the diaphragm.
+    inner: Mask
+    # From the outline of both lungs, which follows the ribs.
+    depth_mm: Plane
+
+    @property
+    def lung(self) -> Mask:
+        return self.sides > 0
+
+
+def read_parenchyma(pixels: Pixels, spacing_mm: Spacing, mask: LungMask) -> Parenchyma | None:
+    """None where the slice has no lung."""
+    if not mask.lung.any():
+        return None
+    cells = Cells.of_about(GRID_MM, spacing_mm)
+    whole = cells.means(pixels)
+    scale = mask.cells.step[0] / cells.step[0], mask.cells.step[1] / cells.step[1]
+    cover = resampled(mask.lung, scale, whole.shape)
+    box = Rect.around(cover > 0).grown(round(MARGIN_MM / min(cells.mm))).within(whole.shape)
+    hu, cover = np.ascontiguousarray(whole[box.slices]), cover[box.slices]
+    beside_air = cells.shrunk(hu, PLEURAL_BLUR_MM) < BESIDE_AIR_HU
+    lung = np.where(beside_air, (cover > 0.9) | ((cover > 0.1) & (hu < BORDER_HU)), cover > 0.5)
+    if not lung.any():
+        return None
+    nearest = np.where(mask.lung, mask.sides, mask.cells.grown(mask.sides, 1.5 * max(mask.cells.mm)))
+    sides = cells.taken_from(nearest, mask.cells, box) * lung
+    lung = sides > 0
+
+    depth = _depth_mm(lung, cells)
+    inner = ~lung & (depth > INNER_MM)
+    smooth = _smoothed(hu, 0.6 * SMOOTHING_MM, cells)
+    broad = cells.opened(smooth, VESSEL_RADIUS_MM)
+    dense = lung & (broad > CONSOLIDATION_HU)
+    drops = (FADE_HU_PER_MM * mm for mm in cells.mm)
+    fading = downhill_from(cells.grown(inner, PLEURAL_BLUR_MM), lung & ~dense, broad, *drops)
+    clear = cells.shrunk(lung, PLEURAL_BLUR_MM) & ~fading & (hu - broad < VESSEL_CONTRAST_HU)
+    weight = _smoothed(clear.astype(np.float32), SMOOTHING_MM, cells)
+    tissue = AIR_HU + _smoothed((hu - AIR_HU) * clear, SMOOTHING_MM, cells) / np.maximum(weight, 0.05)
+    return Parenchyma(cells, box, sides, hu, tissue, clear, dense, inner, depth)
+
+
+def _smoothed(plane: Plane, sigma_mm: float, cells: Cells) -> Plane:
+    return np.asarray(ndimage.gaussian_filter(plane, [sigma_mm / mm for mm in cells.mm], truncate=2.5))
+
+
+def _depth_mm(lung: Mask, cells: Cells) -> Plane:
+    """The distance inside the lungs' convex outline, taken as a polygon of fixed directions."""
+    rows = np.flatnonzero(lung.any(axis=1))
+    ends = np.concatenate([lung[rows].argmax(axis=1), lung.shape[1] - 1 - lung[rows, ::-1].argmax(axis=1)])
+    y, x = (np.arange(n, dtype=np.float32) * mm for n, mm in zip(lung.shape, cells.mm, strict=True))
+    angles = np.linspace(0, 2 * np.pi, 32, endpoint=False, dtype=np.float32)[:, None]
+    down, across = np.sin(angles) * y, np.cos(angles) * x
+    reach = (down[:, np.tile(rows, 2)] + across[:, ends]).max(axis=1, keepdims=True)
+    return np.asarray(((reach - down)[:, :, None] - across[:, None]).min(axis=0))
