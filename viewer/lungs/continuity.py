@@ -1,5 +1,6 @@
-"""What neighbouring slices add to each slice's own lung mask."""
+"""What neighbouring slices add to the reading of each one."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -9,10 +10,15 @@ from viewer.imaging.image import Mask
 from viewer.lungs.cells import tally
 from viewer.lungs.levels import Levels
 from viewer.lungs.mask import LEFT, RIGHT, TISSUE_HU, LungMask
+from viewer.lungs.opacities import VESSEL_BLUR_MM, Cores, find_cores
+from viewer.lungs.parenchyma import Parenchyma
 
-# An island of soft tissue with this share of it over the diaphragm is the top of the dome.
+# Soft tissue with this share of it over the diaphragm is the top of the dome.
 DOME_SHARE = 0.85
-BLUR_REACH_MM = 5
+# Where the lung ends within this, above or below, a slice may hold some of what lies beyond.
+BLUR_REACH_MM = 8
+# An opacity shows in the levels this near too; a vessel that runs within the slice does not.
+THIN_MM = 3.1
 
 
 def joined_up(masks: list[LungMask], levels: Levels) -> list[LungMask]:
@@ -23,16 +29,40 @@ def joined_up(masks: list[LungMask], levels: Levels) -> list[LungMask]:
     for side in (RIGHT, LEFT):
         sides[_strays(sides == side)] = 0
     for level in range(1, len(masks)):
-        sides[level][_dome_tops(sides[level] > 0, sides[level - 1] > 0, masks[level])] = 0
+        if sides[level].any():
+            sides[level][_dome_tops(sides[level] > 0, sides[level - 1] > 0, masks[level])] = 0
     return [replace(mask, sides=own) for mask, own in zip(masks, sides, strict=True)]
 
 
-def beside_other_tissue(level: int, masks: list[LungMask], levels: Levels) -> Mask:
-    """Cells where the lung ends just above or below, so that this slice may hold some of what lies beyond."""
-    beside = np.zeros_like(masks[level].lung)
+def cores_in_context(
+    level: int, tissues: Mapping[int, Parenchyma], masks: list[LungMask], levels: Levels, opaque_hu: float
+) -> Cores:
+    tissue, beside = tissues[level], np.zeros_like(masks[level].lung)
     for other in levels.neighbours(level, BLUR_REACH_MM):
         beside |= ~masks[other].lung
-    return beside
+    floors = [
+        tissue.aligned(tissues[at].floor_hu, tissues[at]) for at in _thinly_beside(level, tissues, levels)
+    ]
+    blurred = tissue.cells.taken_from(beside, masks[level].cells, tissue.box)
+    return find_cores(tissue, opaque_hu, blurred, np.min(floors, axis=0) if floors else None)
+
+
+def with_cores_beside(
+    level: int, tissues: Mapping[int, Parenchyma], cores: Mapping[int, Cores], levels: Levels
+) -> Cores:
+    """A lesion's first and last level have no core of their own."""
+    tissue, (seeds, usable, limit) = tissues[level], cores[level]
+    for at in _thinly_beside(level, tissues, levels):
+        seeds = seeds | tissue.aligned(cores[at].cells, tissues[at])
+    # The end of a nodule is as slender as a vessel.
+    return Cores(seeds, usable | (tissue.clear & tissue.cells.grown(seeds, VESSEL_BLUR_MM)), limit)
+
+
+def _thinly_beside(level: int, tissues: Mapping[int, Parenchyma], levels: Levels) -> list[int]:
+    heights = levels.heights_mm
+    return [
+        at for at in (level - 1, level + 1) if at in tissues and abs(heights[at] - heights[level]) <= THIN_MM
+    ]
 
 
 def _strays(lung: Mask) -> Mask:
@@ -52,8 +82,10 @@ def _strays(lung: Mask) -> Mask:
 
 
 def _dome_tops(lung: Mask, lung_below: Mask, mask: LungMask) -> Mask:
+    """A dome peaks in front. What touches the pleura behind is consolidation, whatever lies below it."""
     solid = lung & (mask.hu > TISSUE_HU)
     islands, count = ndimage.label(solid)
     on_dome = tally(islands, solid & ~lung_below, count) > DOME_SHARE * tally(islands, solid, count)
-    at_pleura = tally(islands, solid & mask.cells.grown(~lung, max(mask.cells.mm)), count) > 0
-    return np.asarray((on_dome & ~at_pleura)[islands])
+    at_back = solid & mask.cells.grown(~lung, max(mask.cells.mm))
+    at_back[: int(np.nonzero(mask.body)[0].mean())] = False
+    return np.asarray((on_dome & (tally(islands, at_back, count) == 0))[islands])

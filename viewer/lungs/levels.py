@@ -122,7 +122,7 @@ class Levels:
     def pixels(self, level: int) -> Pixels:
         """HU, with the front at the top and the patient's right on the left."""
         own = [self.volume[index] for index in self.slices[level]]
-        mean = own[0] if len(own) == 1 else np.mean(own, axis=0, dtype=np.float32)
+        mean = own[0] if len(own) == 1 else np.asarray(np.mean(own, axis=0, dtype=np.float32))
         swapped, down, across = self._turn
         return np.asarray((mean.T if swapped else mean)[::down, ::across])
 

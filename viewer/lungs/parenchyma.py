@@ -19,6 +19,8 @@ BORDER_HU, BESIDE_AIR_HU = -400, -600
 PLEURAL_BLUR_MM = 2.4
 # The heart and diaphragm cross a slice obliquely, and fade into the lung at least this steeply.
 FADE_HU_PER_MM = 12
+# A ramp from any border is at least this steep. A wide fade has a tail that is flatter still.
+RAMP_HU_PER_MM, TAIL_MM = 10, 8
 # Soft tissue this far inside the outline of both lungs is mediastinum or diaphragm, not chest wall.
 INNER_MM = 6
 # A vessel is too thin for this disc, and stands out from what is left.
@@ -38,8 +40,12 @@ class Parenchyma:
     tissue_hu: Plane
     # Lung that is neither a vessel nor blurred by a border.
     clear: Mask
-    # Soft tissue too thick for a peripheral vessel.
-    dense: Mask
+    # The least HU within a vessel's radius: there is air between vessels, and none inside an opacity.
+    floor_hu: Plane
+    # What is left without anything as thin as a peripheral vessel.
+    broad_hu: Plane
+    # Lung whose attenuation falls steadily from any border, as where the apex or a base cuts the slice.
+    ramp: Mask
     # The mediastinum and the diaphragm.
     inner: Mask
     # From the outline of both lungs, which follows the ribs.
@@ -48,6 +54,10 @@ class Parenchyma:
     @property
     def lung(self) -> Mask:
         return self.sides > 0
+
+    def aligned(self, plane: Pixels, other: "Parenchyma") -> Pixels:
+        """A plane of another slice's box, in this one's."""
+        return self.cells.taken_from(plane, other.cells, self.box.moved(-other.box.x, -other.box.y))
 
 
 def read_parenchyma(pixels: Pixels, spacing_mm: Spacing, mask: LungMask) -> Parenchyma | None:
@@ -71,14 +81,21 @@ def read_parenchyma(pixels: Pixels, spacing_mm: Spacing, mask: LungMask) -> Pare
     depth = _depth_mm(lung, cells)
     inner = ~lung & (depth > INNER_MM)
     smooth = _smoothed(hu, 0.6 * SMOOTHING_MM, cells)
-    broad = cells.opened(smooth, VESSEL_RADIUS_MM)
+    floor = cells.shrunk(smooth, VESSEL_RADIUS_MM)
+    broad = cells.grown(floor, VESSEL_RADIUS_MM)
     dense = lung & (broad > CONSOLIDATION_HU)
     drops = (FADE_HU_PER_MM * mm for mm in cells.mm)
     fading = downhill_from(cells.grown(inner, PLEURAL_BLUR_MM), lung & ~dense, broad, *drops)
+    gentle = (RAMP_HU_PER_MM * mm for mm in cells.mm)
+    border = cells.grown(~lung, VESSEL_RADIUS_MM)
+    ramp = downhill_from(border, lung, _smoothed(floor, SMOOTHING_MM, cells), *gentle)
+    ramp |= cells.grown(cells.opened(fading, VESSEL_RADIUS_MM), TAIL_MM)
     clear = cells.shrunk(lung, PLEURAL_BLUR_MM) & ~fading & (hu - broad < VESSEL_CONTRAST_HU)
     weight = _smoothed(clear.astype(np.float32), SMOOTHING_MM, cells)
     tissue = AIR_HU + _smoothed((hu - AIR_HU) * clear, SMOOTHING_MM, cells) / np.maximum(weight, 0.05)
-    return Parenchyma(cells, box, sides, hu, tissue, clear, dense, inner, depth)
+    return Parenchyma(
+        cells, box, sides, hu, tissue.astype(np.float32), clear, floor, broad, ramp, inner, depth
+    )
 
 
 def _smoothed(plane: Plane, sigma_mm: float, cells: Cells) -> Plane:

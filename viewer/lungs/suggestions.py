@@ -9,9 +9,8 @@ from viewer.lungs.lesions import Lesion
 from viewer.lungs.levels import Levels
 from viewer.lungs.mask import RIGHT
 
-MIN_SCORE = 0.25
 # The shares of soft tissue up to which a lesion is ground glass, and from which it is solid.
-MIXED_SHARES = 0.15, 0.5
+MIXED_SHARES = 0.1, 0.6
 _PATTERNS = {
     "opacity": ("Ground-glass opacity", "Ground glass with consolidation", "Consolidation"),
     "nodule": ("Ground-glass nodule", "Part-solid nodule", "Solid nodule"),
@@ -30,12 +29,16 @@ class Suggestion:
 
 
 def suggestions_for(
-    lesions: Iterable[Lesion], levels: Levels, cells: Cells, lung_span_mm: tuple[float, float] | None
+    lesions: Iterable[Lesion],
+    levels: Levels,
+    cells: Cells,
+    min_score: float,
+    lung_span_mm: tuple[float, float] | None,
 ) -> list[Suggestion]:
     """`lung_span_mm` is the height of the lungs' base and apex, where the scan shows both."""
     suggestions = []
     for lesion in lesions:
-        if lesion.rect and lesion.score >= MIN_SCORE:
+        if lesion.rect and (lesion.is_nodule or lesion.score >= min_score):
             kind = "nodule" if lesion.is_nodule else "opacity"
             pattern = _PATTERNS[kind][sum(lesion.solid_share >= share for share in MIXED_SHARES)]
             place = _place(lesion, float(levels.heights_mm[lesion.level]), lung_span_mm)

@@ -13,12 +13,12 @@ from viewer.errors import InputError
 from viewer.imaging.rect import Rect
 from viewer.imaging.series import Series
 from viewer.lungs.cells import Cells, Labels, resampled
-from viewer.lungs.continuity import beside_other_tissue, joined_up
+from viewer.lungs.continuity import cores_in_context, joined_up, with_cores_beside
 from viewer.lungs.extent import Extent, describe_extent, measure_extent
-from viewer.lungs.lesions import find_lesions
+from viewer.lungs.lesions import ReadLevel, find_lesions
 from viewer.lungs.levels import Levels
 from viewer.lungs.mask import find_lungs
-from viewer.lungs.opacities import CONSOLIDATION, GROUND_GLASS, Thresholds, aerated_level, find_opacities
+from viewer.lungs.opacities import CONSOLIDATION, GROUND_GLASS, Thresholds, aerated_level, opacities_around
 from viewer.lungs.parenchyma import read_parenchyma
 from viewer.lungs.suggestions import Suggestion, suggestions_for
 from viewer.progress import Progress
@@ -80,7 +80,7 @@ def survey_lungs(series: Series, progress: Progress | None = None) -> Survey:
 def survey_levels(
     levels: Levels, progress: Progress | None = None, thresholds: Thresholds | None = None
 ) -> Survey:
-    progress = progress or Progress()
+    progress, thresholds = progress or Progress(), thresholds or Thresholds()
     spacing = levels.spacing_mm
     progress.begin("Finding the lungs", len(levels))
     alone = _each(range(len(levels)), lambda level: find_lungs(levels.pixels(level), spacing), progress)
@@ -88,23 +88,22 @@ def survey_levels(
     if max(np.count_nonzero(mask.sides) * mask.cells.mm2 for mask in masks) < MIN_LUNG_MM2:
         raise InputError("No lung was found in this series.")
 
-    progress.begin("Finding opacities", 2 * len(levels))
+    progress.begin("Finding opacities", 3 * len(levels))
     read = _each(
         range(len(levels)), lambda at: read_parenchyma(levels.pixels(at), spacing, masks[at]), progress
     )
     tissues = {level: tissue for level, tissue in read.items() if tissue}
-    progress.advance(len(levels) - len(tissues))
-    opaque_hu = (thresholds or Thresholds()).opaque_hu(aerated_level(tissues.values()))
-
-    def opacities(level: int) -> Labels:
-        tissue = tissues[level]
-        blurred = beside_other_tissue(level, masks, levels)
-        return find_opacities(
-            tissue, opaque_hu, tissue.cells.taken_from(blurred, masks[level].cells, tissue.box)
-        )
-
-    found = _each(tissues, opacities, progress)
-    lesions = find_lesions(tissues, found, opaque_hu, levels, progress)
+    progress.advance(2 * (len(levels) - len(tissues)))
+    opaque_hu = thresholds.opaque_hu(aerated_level(tissues.values()))
+    cores = _each(tissues, lambda at: cores_in_context(at, tissues, masks, levels, opaque_hu), progress)
+    found = _each(
+        tissues,
+        lambda at: opacities_around(tissues[at], with_cores_beside(at, tissues, cores, levels)),
+        progress,
+    )
+    lesions = find_lesions(
+        {at: ReadLevel(tissues[at], cores[at], found[at]) for at in tissues}, levels, progress
+    )
     shown, counted = ({level: np.zeros_like(labels) for level, labels in found.items()} for _ in range(2))
     for lesion in lesions:
         for level, part in lesion.parts.items():
@@ -114,12 +113,15 @@ def survey_levels(
     extent = measure_extent(tissues, counted, levels, sum(lesion.is_nodule for lesion in lesions))
     span = float(levels.heights_mm[min(tissues)]), float(levels.heights_mm[max(tissues)])
     cells = tissues[min(tissues)].cells
-    profile, planes = np.zeros((len(levels.volume), 2)), {}
+    profile = np.zeros((len(levels.volume), 2))
+    planes: dict[int, _Planes] = {}
     for level, tissue in tissues.items():
         counts = [np.count_nonzero(shown[level] == kind) for kind in (GROUND_GLASS, CONSOLIDATION)]
         profile[levels.slices[level]] = np.divide(counts, np.count_nonzero(tissue.sides))
         planes |= dict.fromkeys(levels.slices[level], _Planes(tissue.box, tissue.sides, shown[level]))
-    suggestions = suggestions_for(lesions, levels, cells, span if extent.covers_lungs else None)
+    suggestions = suggestions_for(
+        lesions, levels, cells, thresholds.min_score, span if extent.covers_lungs else None
+    )
     return Survey(suggestions, extent, profile, levels, cells, planes)
 
 
