@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from viewer.arrays import Indices
 from viewer.imaging.image import AIR_HU, Mask, Pixels
 from viewer.imaging.rect import Rect
+from viewer.lungs.kernels import inside_polygon
 
 Plane = NDArray[np.float32]
 Labels = NDArray[np.uint8]
@@ -81,6 +82,13 @@ def tally(labels: Pixels, chosen: Mask, count: int) -> Indices:
     counts = np.bincount(labels[chosen], minlength=count + 1)
     counts[0] = 0
     return counts
+
+
+def convex_depth(mask: Mask, cells: Cells) -> tuple[Plane, Plane]:
+    """How many mm each cell lies inside the convex outline of `mask`, and which way (down, across) is out."""
+    depth, normal = inside_polygon(np.ascontiguousarray(mask), *map(float, cells.mm), 48)
+    # Less a little, so that rounding does not decide for cells on the outline.
+    return depth - np.float32(0.01), normal
 
 
 def resampled(grid: Pixels, scale: tuple[float, float], shape: tuple[int, int]) -> Plane:

@@ -2,10 +2,12 @@
 
 import numpy as np
 from numba import njit
+from numpy.typing import NDArray
 
 from viewer.arrays import Indices
 from viewer.imaging.image import Mask
-from viewer.lungs.cells import Plane
+
+Plane = NDArray[np.float32]
 
 _kernel = njit(cache=True, nogil=True)
 
@@ -30,6 +32,37 @@ def cheapest_seam(cost: Plane) -> Indices:
                 best = column
         seam[row], first, last = best, max(best - 1, 0), min(best + 1, columns - 1)
     return seam
+
+
+@_kernel
+def inside_polygon(mask: Mask, down_mm: float, across_mm: float, sides: int) -> tuple[Plane, Plane]:
+    """For a polygon of evenly turned sides drawn tight around `mask`: each cell's distance inside it, and
+    the outward normal (2, rows, columns) of its nearest side.
+    """
+    rows, columns = mask.shape
+    angles = np.arange(sides) * (2 * np.pi / sides)
+    down, across = np.sin(angles).astype(np.float32), np.cos(angles).astype(np.float32)
+    reach = np.full(sides, -np.inf, np.float32)
+    for row in range(rows):
+        own = np.flatnonzero(mask[row])
+        for side in range(sides if own.size else 0):
+            column = own[-1] if across[side] > 0 else own[0]
+            reach[side] = max(reach[side], down[side] * row * down_mm + across[side] * column * across_mm)
+    depth = np.full((rows, columns), np.inf, np.float32)
+    normal = np.zeros((2, rows, columns), np.float32)
+    x = (np.arange(columns) * across_mm).astype(np.float32)
+    nearest = np.zeros(columns, np.int32)
+    for row in range(rows):
+        line = depth[row]
+        for side in range(sides):
+            start, slope = np.float32(reach[side] - down[side] * row * down_mm), across[side]
+            for column in range(columns):
+                distance = start - slope * x[column]
+                nearest[column] = side if distance < line[column] else nearest[column]
+                line[column] = min(distance, line[column])
+        for column in range(columns):
+            normal[0, row, column], normal[1, row, column] = down[nearest[column]], across[nearest[column]]
+    return depth, normal
 
 
 @_kernel

@@ -27,7 +27,7 @@ MIN_CORE_MM2 = 12
 FRINGE_HU = 120
 MIN_RECTANGLE_MM, MAX_ASPECT = 7, 2.5
 # A nodule is at most 30 mm; the rest allows for the blur of its outline.
-NODULE_MM, NODULE_ROUNDNESS, NODULE_MARGIN_MM = 34, 0.5, 3
+NODULE_MM, NODULE_ROUNDNESS, NODULE_MARGIN_MM = 34, 0.45, 3
 # Its length along the patient, in diameters.
 NODULE_LENGTHS = 0.4, 2.0
 # Its outline is drawn halfway up from the lung, but no higher than this, to keep a rim of ground glass.
@@ -157,12 +157,13 @@ def _as_nodule(parts: Parts, read: Mapping[int, ReadLevel], levels: Levels) -> t
         )
     # Vessels that run into a nodule add to its area, but not to the rectangle that fits inside.
     middle = sorted(parts)[len(parts) // 3 : len(parts) - len(parts) // 3]
-    level = _roomiest({at: outlines[at] for at in middle}, read)[0]
+    level, room = _roomiest({at: outlines[at] for at in middle}, read)
     tissue = read[level].tissue
-    pieces, count = ndimage.label(outlines[level])
+    body = tissue.cells.opened(outlines[level], 0.4 * min(room.width, room.height) * min(tissue.cells.mm))
+    pieces, count = ndimage.label(body)
     if not count:
         return None
-    outline = pieces == tally(pieces, outlines[level], count).argmax()
+    outline = pieces == tally(pieces, body, count).argmax()
     diameter = _diameter_mm(outline, tissue.cells)
     length = levels.spans_mm[list(parts)].sum() / diameter
     is_round = _mm2(outline, read[level]) >= NODULE_ROUNDNESS * math.pi * diameter**2 / 4

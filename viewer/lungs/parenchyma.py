@@ -8,7 +8,7 @@ from scipy import ndimage
 from viewer.imaging.image import AIR_HU, Mask, Pixels
 from viewer.imaging.rect import Rect
 from viewer.lungs.attenuation import CONSOLIDATION_HU
-from viewer.lungs.cells import Cells, Labels, Plane, Spacing, resampled
+from viewer.lungs.cells import Cells, Labels, Plane, Spacing, convex_depth, resampled
 from viewer.lungs.kernels import downhill_from
 from viewer.lungs.mask import LungMask
 
@@ -78,7 +78,7 @@ def read_parenchyma(pixels: Pixels, spacing_mm: Spacing, mask: LungMask) -> Pare
     sides = cells.taken_from(nearest, mask.cells, box) * lung
     lung = sides > 0
 
-    depth = _depth_mm(lung, cells)
+    depth = convex_depth(lung, cells)[0]
     inner = ~lung & (depth > INNER_MM)
     smooth = _smoothed(hu, 0.6 * SMOOTHING_MM, cells)
     floor = cells.shrunk(smooth, VESSEL_RADIUS_MM)
@@ -100,14 +100,3 @@ def read_parenchyma(pixels: Pixels, spacing_mm: Spacing, mask: LungMask) -> Pare
 
 def _smoothed(plane: Plane, sigma_mm: float, cells: Cells) -> Plane:
     return np.asarray(ndimage.gaussian_filter(plane, [sigma_mm / mm for mm in cells.mm], truncate=2.5))
-
-
-def _depth_mm(lung: Mask, cells: Cells) -> Plane:
-    """The distance inside the lungs' convex outline, taken as a polygon of fixed directions."""
-    rows = np.flatnonzero(lung.any(axis=1))
-    ends = np.concatenate([lung[rows].argmax(axis=1), lung.shape[1] - 1 - lung[rows, ::-1].argmax(axis=1)])
-    y, x = (np.arange(n, dtype=np.float32) * mm for n, mm in zip(lung.shape, cells.mm, strict=True))
-    angles = np.linspace(0, 2 * np.pi, 32, endpoint=False, dtype=np.float32)[:, None]
-    down, across = np.sin(angles) * y, np.cos(angles) * x
-    reach = (down[:, np.tile(rows, 2)] + across[:, ends]).max(axis=1, keepdims=True)
-    return np.asarray(((reach - down)[:, :, None] - across[:, None]).min(axis=0))
