@@ -1,0 +1,51 @@
+"""What passes for an opacity by its attenuation alone, judged from one slice."""
+
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from viewer.imaging.image import Image
+from viewer.imaging.rect import Rect
+from viewer.lungs.cells import Cells, Labels
+from viewer.lungs.mask import LungMask
+from viewer.lungs.opacities import NOISE_HU, Thresholds, aerated_level, find_cores, opacities_around
+from viewer.lungs.parenchyma import read_parenchyma
+
+_BLUR, _VESSELS = 1, 2
+_WORDS = {_BLUR: "the blurred edge of the diaphragm, the heart or the chest wall", _VESSELS: "vessels"}
+# A reader's judgement stands unless this much of the rectangle says otherwise.
+MIMIC_SHARE = 0.75
+
+
+class _Mimics(NamedTuple):
+    cells: Cells
+    box: Rect
+    kinds: Labels
+
+
+_remembered: WeakKeyDictionary[Image, _Mimics | None] = WeakKeyDictionary()
+
+
+def mimic_in(image: Image, rect: Rect, lungs: LungMask) -> str:
+    """What the rectangle lies on, in words, or "" if it may be an opacity."""
+    if image not in _remembered:
+        _remembered[image] = _find_mimics(image, lungs)
+    if (found := _remembered[image]) is None:
+        return ""
+    corner = found.cells.in_pixels(found.box)
+    kinds = found.cells.pixels_of(found.kinds, rect.moved(-corner.x, -corner.y))[lungs.lung_in(rect)]
+    counts = np.bincount(kinds, minlength=3)
+    return _WORDS[1 + int(counts[1:].argmax())] if counts[1:].sum() > MIMIC_SHARE * kinds.size else ""
+
+
+def _find_mimics(image: Image, lungs: LungMask) -> _Mimics | None:
+    tissue = read_parenchyma(image.pixels, image.spacing_mm, lungs) if image.spacing_mm else None
+    if tissue is None:
+        return None
+    cores = find_cores(tissue, Thresholds().opaque_hu(aerated_level([tissue])))
+    between_vessels = tissue.broad_hu < cores.limit_hu + NOISE_HU
+    vessels = (~cores.usable & (tissue.depth_mm > 15)) | between_vessels
+    kinds = np.where(tissue.ramp & (tissue.depth_mm > 6), _BLUR, _VESSELS * vessels).astype(np.uint8)
+    kinds[opacities_around(tissue, cores) > 0] = 0
+    return _Mimics(tissue.cells, tissue.box, kinds)
