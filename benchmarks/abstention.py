@@ -1,31 +1,19 @@
 """Where the pneumonia model answers and where it abstains, against radiologists' masks."""
 
-import csv
 from collections import Counter
 from pathlib import Path
 
 import numpy as np
-import PIL.Image
 from scipy import ndimage
 
+from benchmarks.masked_slices import SPACING_MM, masked_slices
 from viewer.imaging.image import Image
 from viewer.imaging.rect import Rect
 from viewer.opinion.consult import read_rectangle
 from viewer.opinion.library import find_model
 from viewer.opinion.model import load_model
 
-# The pictures state neither; this is a 360 mm field.
-PIXEL_MM = 0.8
 SIDES = (8, 14, 24, 40)
-SOFT_TISSUE_HU = 30
-
-
-def estimated_hu(grey, lungs):
-    """The pictures have no HU: air around the patient and soft tissue fix the scale."""
-    body = ndimage.binary_fill_holes(grey > 150)
-    air = np.median(grey[~ndimage.binary_dilation(body, iterations=5) & (grey > 0)])
-    soft = np.percentile(grey[body & ~lungs], 60)
-    return -1000 + (grey - air) * (1000 + SOFT_TISSUE_HU) / (soft - air), body
 
 
 def squares_inside(mask, random, per_size):
@@ -35,19 +23,12 @@ def squares_inside(mask, random, per_size):
             yield Rect(x - side // 2, y - side // 2, side, side)
 
 
-def answer_counts(data: Path, per_size=5):
+def answer_counts(slices, per_size=5):
     """(answered, tried) by where the square lies."""
-    folder, model = data / "cohorts" / "opacity-masks", load_model(find_model("pneumonia"))
+    model = load_model(find_model("pneumonia"))
     random, answered, tried = np.random.default_rng(1), Counter(), Counter()
-    with (folder / "slices.csv").open() as table:
-        rows = list(csv.DictReader(table))
-    for row in rows:
-        grey, lungs, opacities = (
-            np.asarray(PIL.Image.open(folder / row[c])) for c in ("image", "lungs", "opacities")
-        )
-        lungs, opacities = lungs > 0, opacities > 0
-        hu, body = estimated_hu(grey.astype(float), lungs)
-        image = Image(hu, has_hu=True, spacing_mm=(PIXEL_MM, PIXEL_MM), clipped=True)
+    for hu, body, lungs, opacities in slices:
+        image = Image(hu, has_hu=True, spacing_mm=SPACING_MM, clipped=True)
         sites = {
             "opacity": opacities,
             "lung without opacity": lungs & ~ndimage.binary_dilation(opacities, iterations=5),
@@ -62,8 +43,6 @@ def answer_counts(data: Path, per_size=5):
 
 
 def run(data: Path):
-    if not (data / "cohorts" / "opacity-masks").is_dir():
-        print(f"Skipped: it needs cohorts/opacity-masks in {data}.")
-        return
-    for site, (answered, tried) in answer_counts(data).items():
+    slices = [each for patient in masked_slices(data).values() for each in patient]
+    for site, (answered, tried) in answer_counts(slices).items():
         print(f"Squares on {site}: answered {answered} of {tried} ({answered / tried:.1%})")

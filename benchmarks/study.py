@@ -21,7 +21,7 @@ from viewer.learning.study import run_study
 
 def pneumonia_cohort(copies=1):
     """The shipped feature table; further copies are new patients with slightly other values."""
-    source, random = sources.example("pneumonia"), np.random.default_rng(0)
+    source, random = sources.example("pneumonia-texture"), np.random.default_rng(0)
     measurement = sources.measure_source(source)
     samples = [
         replace(

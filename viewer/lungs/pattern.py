@@ -52,7 +52,7 @@ def pattern_features(image: Image, rect: Rect) -> Values:
     roi = np.zeros_like(lung)
     if box.shared_area(Rect.covering(lung.shape)):
         roi[box.within(lung.shape).slices] = True
-    if not (roi & tissue.cells.grown(lung, 2 * max(CELLS.mm))).any():
+    if _mean(tissue.cells.grown(lung, 2 * max(CELLS.mm)), roi) < 0.5:
         raise InputError("the rectangle is mostly outside the lung")
     touched = np.zeros(known.patches.max() + 1, bool)
     touched[known.patches[roi]], touched[0] = True, False

@@ -9,6 +9,7 @@ from viewer.imaging.rect import Rect
 from viewer.imaging.windowing import HEAD_PARTS
 from viewer.lungs.attenuation import GROUND_GLASS_HU
 from viewer.lungs.mask import LungMask
+from viewer.lungs.mimics import mimic_in
 from viewer.lungs.nodules.outline import OUTSIDE_LUNG, Outline
 from viewer.opinion.card import Card
 
@@ -69,3 +70,5 @@ def check_site(image: Image, rect: Rect, lungs: LungMask, needs_opacity: bool) -
     faint = max(FAINT_OPACITY_HU, max(lungs.aerated_hu, AIR_HU) + FAINT_CONTRAST_HU)
     if typical < min(GROUND_GLASS_HU, faint):
         raise InputError(f"the rectangle is mostly on normally aerated lung (median {typical:.0f} HU)")
+    if mimic := mimic_in(image, rect, lungs):
+        raise InputError(f"the rectangle is mostly on {mimic}")

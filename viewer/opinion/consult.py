@@ -70,7 +70,8 @@ def read_features(model: Model, features: Values, rect: Rect = NOWHERE) -> Readi
     """`features` is (windows, the model's features), measured the model's way."""
     features = features[model.distance_outside_training(features) <= MAX_DISTANCE_OUTSIDE]
     if not len(features):
-        return Reading(rect, "the texture is far from anything that the model was trained on")
+        what = "pattern" if model.card.inputs.function == "pattern" else "texture"
+        return Reading(rect, f"the {what} is far from anything that the model was trained on")
     return Reading(rect, "", model.scores(features).mean(axis=0), features.mean(axis=0))
 
 

@@ -3,10 +3,11 @@
 from typing import Literal, NamedTuple
 
 from viewer.lungs.nodules.catalogue import NODULE_NAMES, SHAPE_NAMES
+from viewer.lungs.pattern_catalogue import PATTERN_NAMES
 from viewer.texture.catalogue import FEATURE_NAMES
 
 # "table" is for ready columns that Groundglass cannot compute from pixels.
-Function = Literal["texture", "shape", "shape+texture", "nodule", "vgg16", "table"]
+Function = Literal["texture", "pattern", "shape", "shape+texture", "nodule", "vgg16", "table"]
 Kind = Literal["opacity", "nodule", "slice"]
 
 
@@ -17,6 +18,7 @@ class Computed(NamedTuple):
 
 COMPUTED: dict[Function, Computed] = {
     "texture": Computed("Texture", FEATURE_NAMES),
+    "pattern": Computed("Opacity pattern", PATTERN_NAMES),
     "shape": Computed("Nodule shape", SHAPE_NAMES),
     "shape+texture": Computed("Nodule shape and texture", (*SHAPE_NAMES, *FEATURE_NAMES)),
     "nodule": Computed("All nodule features", NODULE_NAMES),
@@ -27,4 +29,6 @@ WITH_OUTLINE = ("shape", "shape+texture", "nodule")
 
 
 def kind_needed(function: Function) -> Kind | None:
-    return "nodule" if function in WITH_OUTLINE else "slice" if function == "vgg16" else None
+    if function in WITH_OUTLINE:
+        return "nodule"
+    return "slice" if function == "vgg16" else "opacity" if function == "pattern" else None

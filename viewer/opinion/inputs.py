@@ -13,6 +13,7 @@ from viewer.imaging.rect import Rect
 from viewer.imaging.runs import Runs
 from viewer.lungs.mask import LungMask
 from viewer.lungs.nodules.outline import Outline, outline_nodule
+from viewer.lungs.pattern import pattern_features
 from viewer.opinion.card import InputSpec
 from viewer.opinion.functions import WITH_OUTLINE
 from viewer.opinion.vgg16 import slice_features
@@ -36,6 +37,8 @@ def model_inputs(
     """Raises `InputError` where the rectangle yields none. `corrected` is a reader's outline."""
     if spec.function == "vgg16":
         return ModelInputs(slice_features(image)[None], rect)
+    if spec.function == "pattern":
+        return ModelInputs(pattern_features(image, rect)[None], rect)
     if (outline := model_outline(image, rect, spec, corrected)) is None:
         return _texture_inputs(image, rect, spec, lungs)
     if spec.function != "shape+texture":
