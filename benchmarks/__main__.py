@@ -5,7 +5,7 @@ import sys
 from importlib import import_module
 from pathlib import Path
 
-NAMES = ("features", "drag", "loading", "views", "browsing", "abstention", "study")
+NAMES = ("features", "maps", "drag", "loading", "views", "browsing", "abstention", "study")
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks")
 parser.add_argument("names", nargs="*", metavar="NAME", help=f"some of: {', '.join(NAMES)}")

@@ -32,17 +32,17 @@ def _phantom_datasets(size):
     return [phantom_dataset(phantom, index) for index in range(len(phantom.z_mm))]
 
 
-def side_by_side(contestants, rounds, calls=1):
+def side_by_side(contestants, rounds, calls=1, clock=time.perf_counter):
     """Median seconds per call of each, taking turns so that all meet the same machine."""
     times = {name: [] for name in contestants}
     for round_ in range(rounds + 1):
         for name, call in contestants.items():
             count = calls[name] if isinstance(calls, dict) else calls
-            start = time.perf_counter()
+            start = clock()
             for _ in range(count):
                 call()
             if round_:
-                times[name].append((time.perf_counter() - start) / count)
+                times[name].append((clock() - start) / count)
     return {name: float(np.median(each)) for name, each in times.items()}
 
 

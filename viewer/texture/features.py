@@ -1,5 +1,6 @@
 """The 34 features of a rectangle, and the matrices behind them."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -31,12 +32,7 @@ class Texture:
 
     @property
     def warning(self) -> str:
-        """Why some features are undefined, or nothing."""
-        if not np.isnan(self.values.sum()):
-            return ""
-        cause = "flat (one grey level)" if np.ptp(self.grey) == 0 else "too even"
-        names = ", ".join(FEATURE_NAMES[k] for k in np.flatnonzero(np.isnan(self.values)))
-        return f"the rectangle is {cause}, so these are undefined: {names}"
+        return why_undefined(self.values)
 
     def histogram(self, bins: int) -> NDArray[np.intp]:
         return np.bincount(self._binned(bins).ravel(), minlength=bins)
@@ -72,7 +68,7 @@ def measure_texture(image: Image, rect: Rect, recipe: Recipe | None = None) -> T
     patch = measurable_patch(image, rect, recipe)
     grey, gradient = _levels(patch[None], recipe)
     values = all_features(grey, gradient, GREY_LEVELS[recipe])[0]
-    if recipe == "paper" and values[_GREY_SD] == 0:
+    if recipe == "paper" and is_flat(values):
         raise InputError(FLAT)
     return Texture(recipe, values, grey[0], gradient[0])
 
@@ -92,6 +88,21 @@ def measurable_patch(image: Image, rect: Rect, recipe: Recipe) -> Pixels:
 def features_of_patches(patches: Pixels, recipe: Recipe) -> Values:
     """(ROIs, 34) of (ROIs, rows, columns)."""
     return all_features(*_levels(patches, recipe), GREY_LEVELS[recipe])
+
+
+def is_flat(values: Values) -> NDArray[np.bool_]:
+    """Whether the features, of one ROI or of many, are those of a single grey level."""
+    flat: NDArray[np.bool_] = values.T[_GREY_SD] == 0
+    return flat
+
+
+def why_undefined(values: Values) -> str:
+    """Why some of one ROI's features are undefined, or nothing."""
+    if not math.isnan(values @ values):
+        return ""
+    cause = "flat (one grey level)" if is_flat(values) else "too even"
+    names = ", ".join(FEATURE_NAMES[k] for k in np.flatnonzero(np.isnan(values)))
+    return f"the rectangle is {cause}, so these are undefined: {names}"
 
 
 def warm_up() -> None:
