@@ -17,6 +17,8 @@ MAX_TABLE_BYTES = 2**30
 # Such as 1,024 or -1.000: a thousand in one country and about one in another.
 AMBIGUOUS_NUMBER = re.compile(r"[+\-−]?[1-9]\d{0,2}[.,]\d{3}")
 _HEADER_SEARCH_ROWS = 30
+_ROWS_PER_WRITE = 1024
+_FLOAT = "%.12g"
 # Text that a spreadsheet would run, or such text already behind apostrophes.
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
@@ -95,8 +97,8 @@ def _find_header(text: str, markers: Collection[str], path: Path) -> tuple[str, 
 
 
 def _row(number: int, names: list[str], cells: list[str]) -> Row:
-    padded = cells + [""] * (len(names) - len(cells))
-    named = {name: cell for name, cell in zip(names, padded, strict=False) if name}
+    named = dict(zip(names, cells + [""] * (len(names) - len(cells)), strict=False))
+    named.pop("", None)
     fault = "it has more cells than the header has columns" if any(cells[len(names) :]) else ""
     return Row(number, named, fault)
 
@@ -117,7 +119,7 @@ def parse_number(text: str, column: str) -> float:
 def cell_text(value: object) -> str:
     """Undefined numbers become empty cells, and formula-like text gets a leading apostrophe."""
     if isinstance(value, float):
-        return f"{value:.12g}" if value == value else ""
+        return _FLOAT % value if value == value else ""
     text = "" if value is None else str(value)
     return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
 
@@ -125,9 +127,28 @@ def cell_text(value: object) -> str:
 def write_sheet(
     stream: TextIO, columns: Sequence[str], rows: Iterable[Mapping[str, object]], delimiter: str = ","
 ) -> None:
-    writer = csv.writer(stream, delimiter=delimiter, lineterminator="\n")
-    writer.writerow(map(cell_text, columns))
-    writer.writerows([cell_text(row.get(column)) for column in columns] for row in rows)
+    """A block at a time and column by column: several times as fast as cell by cell."""
+    stream.write(delimiter.join(_column_cells(list(columns), delimiter)) + "\n")
+    remaining = iter(rows)
+    while block := list(islice(remaining, _ROWS_PER_WRITE)):
+        cells = [_column_cells([row.get(column) for row in block], delimiter) for column in columns]
+        # A lone empty cell would be a blank line, which readers skip.
+        stream.write("".join([(delimiter.join(line) or '""') + "\n" for line in zip(*cells, strict=True)]))
+
+
+def _column_cells(values: list[object], delimiter: str) -> list[str]:
+    kinds = set(map(type, values))
+    if kinds == {float}:
+        return (f"{_FLOAT} " * len(values) % tuple(values)).replace("nan", "").split(" ")[:-1]
+    if kinds == {str}:
+        distinct = {value: _quoted(cell_text(value), delimiter) for value in set(values)}
+        return [distinct[value] for value in values]
+    return [_quoted(cell_text(value), delimiter) for value in values]
+
+
+def _quoted(text: str, delimiter: str) -> str:
+    plain = not (delimiter in text or '"' in text or "\n" in text or "\r" in text)
+    return text if plain else '"' + text.replace('"', '""') + '"'
 
 
 def save_sheet(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> None:
