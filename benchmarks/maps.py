@@ -3,11 +3,11 @@
 import logging
 import tempfile
 import time
+from importlib.util import find_spec
 from pathlib import Path
 
 import flash_radiomics
 import numpy as np
-import radiomics.featureextractor
 import SimpleITK
 
 from benchmarks.common import real_or_phantom, side_by_side, verdict
@@ -29,14 +29,16 @@ def run(data: Path):
         image = series.image(len(series) // 2)
     with tempfile.TemporaryDirectory() as temporary:
         settings = {"binWidth": 1, "kernelRadius": WINDOW // 2, "force2D": True, "additionalInfo": False}
-        peers = {
-            "flash-radiomics": flash_radiomics.RadiomicsFeatureExtractor(
-                backend="cpu", hdf5OutputDirectory=temporary, **settings
-            ),
-            "PyRadiomics": radiomics.featureextractor.RadiomicsFeatureExtractor(voxelBatch=1000, **settings),
-        }
-        for name, peer in peers.items():
-            _compare(image, name, peer)
+        flash = flash_radiomics.RadiomicsFeatureExtractor(
+            backend="cpu", hdf5OutputDirectory=temporary, **settings
+        )
+        _compare(image, "flash-radiomics", flash)
+    if find_spec("radiomics"):
+        from radiomics.featureextractor import RadiomicsFeatureExtractor
+
+        _compare(image, "PyRadiomics", RadiomicsFeatureExtractor(voxelBatch=1000, **settings))
+    else:
+        print("PyRadiomics is not installed: see docs/benchmarks.md.")
     whole = side_by_side(
         {name: lambda name=name: texture_map(image, name) for name in FEATURE_NAMES}, rounds=5
     )
