@@ -6,22 +6,24 @@ import signal
 import sys
 from pathlib import Path
 from string import Template
-from types import TracebackType
 
 from PySide6.QtCore import QMessageLogContext, QTimer, QtMsgType, qInstallMessageHandler
 from PySide6.QtGui import QIcon, QPalette
 from PySide6.QtWidgets import QApplication
 
 from viewer import folders
-from viewer.errors import InputError
 from viewer.render import theme
 from viewer.ui.main_window import MainWindow
+from viewer.ui.tasks import reporting_errors
+from viewer.ui.unexpected import UnexpectedErrors
 
 _COLLECT_MS = 500
 
 
 def style_application(application: QApplication) -> None:
     application.setApplicationName("Groundglass")
+    # By this name a Wayland desktop finds the window's icon.
+    application.setDesktopFileName("groundglass")
     application.setWindowIcon(QIcon(str(folders.resources() / "icons" / "groundglass.svg")))
     application.setStyle("Fusion")
     font = application.font()
@@ -76,22 +78,23 @@ def create_application() -> QApplication:
 
 def run_window(paths: list[Path], demo: bool = False) -> int:
     application = create_application()
-    window = MainWindow()
-
-    def report(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
-        if not isinstance(error, InputError):
-            sys.__excepthook__(kind, error, trace)
-        unexpected = f"Something unexpected went wrong ({kind.__name__}). Your findings are saved."
-        window.notices.post_error(str(error) if isinstance(error, InputError) else unexpected)
-
-    sys.excepthook = report
+    errors = UnexpectedErrors(application)
+    errors.catch_all()
+    try:
+        errors.window = window = MainWindow()
+    except Exception as error:
+        errors.report(error)
+        errors.show_reports()
+        application.exec()
+        return 1
     signal.signal(signal.SIGINT, lambda *_: window.close())
-    if demo:
-        window.read.opener.open_demo()
-    elif paths:
-        window.open_paths(paths)
-    else:
-        QTimer.singleShot(100, window.read.analyst.start)
+    with reporting_errors():
+        if demo:
+            window.read.opener.open_demo()
+        elif paths:
+            window.open_paths(paths)
+        else:
+            QTimer.singleShot(100, window.read.analyst.start)
     window.show()
     return application.exec()
 

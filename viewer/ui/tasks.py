@@ -2,7 +2,8 @@
 
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -87,27 +88,44 @@ class Tasks(QObject):
             if finished and task in self._running:
                 self._running.remove(task)
             if task.on_poll and not task.abandoned:
-                task.on_poll()
-            if finished and task.outcome and not task.abandoned:
-                self._deliver(task, task.outcome.pop())
+                with reporting_errors():
+                    task.on_poll()
+            if finished and task.outcome:
+                with reporting_errors():
+                    self._deliver(task, task.outcome.pop())
         shown = [task.progress for task in self._running if task.visible and not task.abandoned]
         self.progressed.emit(shown[-1] if shown else None)
         if not self._running:
             self._timer.stop()
 
     def _deliver(self, task: Task, outcome: Any) -> None:
+        if isinstance(outcome, Exception) and not isinstance(outcome, Cancelled | InputError | MemoryError):
+            sys.excepthook(type(outcome), outcome, outcome.__traceback__)
+        if task.abandoned:
+            return
         if not isinstance(outcome, Exception):
             task.on_done(outcome)
-        elif isinstance(outcome, Cancelled):
-            if task.on_cancelled:
-                task.on_cancelled()
-        else:
-            if not isinstance(outcome, InputError | MemoryError):
-                sys.excepthook(type(outcome), outcome, outcome.__traceback__)
-            message = (
-                "There is not enough memory for this." if isinstance(outcome, MemoryError) else str(outcome)
-            )
-            (task.on_failed or self.failed.emit)(message)
+        elif not isinstance(outcome, Cancelled):
+            (task.on_failed or self.failed.emit)(message_for(outcome))
+        elif task.on_cancelled:
+            task.on_cancelled()
+
+
+def message_for(error: BaseException) -> str:
+    if isinstance(error, InputError):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return "There is not enough memory for this."
+    return f"Something unexpected went wrong ({type(error).__name__})."
+
+
+@contextmanager
+def reporting_errors() -> Iterator[None]:
+    """A step that fails is reported, and does not hold up those after it."""
+    try:
+        yield
+    except Exception as error:
+        sys.excepthook(type(error), error, error.__traceback__)
 
 
 def _run(
