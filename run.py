@@ -4,6 +4,7 @@
 python3 run.py [ARGUMENTS]              the viewer, or any groundglass command
 python3 run.py --test [ARGUMENTS]       the tests
 python3 run.py --benchmark [ARGUMENTS]  the benchmarks
+python3 run.py --package                the self-contained application, in dist/
 """
 
 import hashlib
@@ -16,8 +17,12 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent
 ENVIRONMENT = ROOT / ".venv"
 PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
-# Option: (the extra that it needs, the module that it runs).
-MODES = {"--test": ("test", "pytest"), "--benchmark": ("benchmark", "benchmarks")}
+# Option: (the extra that it needs, the module that it runs, its first arguments).
+MODES = {
+    "--test": ("test", "pytest"),
+    "--benchmark": ("benchmark", "benchmarks"),
+    "--package": ("package", "PyInstaller", "--noconfirm", "packaging/groundglass.spec"),
+}
 
 
 def set_up(extra: str) -> None:
@@ -39,12 +44,12 @@ def set_up(extra: str) -> None:
 def main(arguments: list) -> int:
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit(f"Groundglass needs Python 3.11 or later; this is {sys.version.split()[0]}.")
-    extra, module = MODES.get(arguments[0] if arguments else "", ("", "viewer"))
+    extra, *module = MODES.get(arguments[0] if arguments else "", ("", "viewer"))
     set_up(extra)
     if extra:
-        return subprocess.call([str(PYTHON), "-m", module, *arguments[1:]], cwd=ROOT)
+        return subprocess.call([str(PYTHON), "-m", *module, *arguments[1:]], cwd=ROOT)
     # -P: a folder named "viewer" where the user stands must not be taken for the package.
-    return subprocess.call([str(PYTHON), "-P", "-m", module, *arguments])
+    return subprocess.call([str(PYTHON), "-P", "-m", *module, *arguments])
 
 
 if __name__ == "__main__":
