@@ -99,7 +99,8 @@ def collection(
     if not used:
         raise InputError(f"No scan gave a rectangle: {out / 'patients.csv'} says why.")
     if not table_only:
-        with study_context(f"--folds={max(min(len(used), Settings().folds or 0), 2)}") as asked:
+        fewer_folds = [f"--folds={max(len(used), 2)}"] if len(used) < (Settings().folds or 0) else []
+        with study_context(*fewer_folds) as asked:
             study.invoke(asked)
     if (failed := sum(bool(result.error) for result in results.values())) and not allow_failed:
         fail_if_any([f"Scans that failed and were left out: {failed}. {out / 'patients.csv'} says why."])

@@ -4,6 +4,7 @@ import hashlib
 import os
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -223,7 +224,7 @@ def _as_text(name: str) -> str:
 
 def _stamp(path: Path) -> str:
     """Changes with any of a patient's files, as when a download completes, and with our version."""
-    files, seen = [path], set()
+    files, seen = [] if path.is_dir() else [path], set()
     for folder, inner, names in os.walk(path, followlinks=True):
         # Links can form a loop.
         if (real := os.path.realpath(folder)) in seen:
@@ -231,9 +232,12 @@ def _stamp(path: Path) -> str:
         else:
             seen.add(real)
             files += [Path(folder, name) for name in names]
-    states = [
-        (str(f), s.st_size, s.st_mtime_ns) for f in sorted(files) if os.path.isfile(f) and (s := f.stat())
-    ]  # noqa: PTH113
+    states = []
+    for file in sorted(files):
+        # A file that cannot be reached is named when the patient is read.
+        with suppress(OSError):
+            status = file.stat()
+            states.append((str(file), status.st_size, status.st_mtime_ns))
     return hashlib.sha256(ascii((__version__, states)).encode()).hexdigest()
 
 
