@@ -5,8 +5,8 @@ import sys
 from importlib import import_module
 from pathlib import Path
 
-NAMES = ("features", "drag", "loading", "views", "browsing", "abstention", "opacities", "pneumonia", "study")
-NAMES += ("outlines", "nodule_models", "growth", "nodule_speed", "pacs")
+NAMES = ("features", "maps", "drag", "loading", "views", "browsing", "abstention", "opacities", "pneumonia")
+NAMES += ("study", "outlines", "nodule_models", "growth", "nodule_speed", "pacs")
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks")
 parser.add_argument("names", nargs="*", metavar="NAME", help=f"some of: {', '.join(NAMES)}")
