@@ -101,7 +101,7 @@ def study(table: str, out: Path, **options: Any) -> None:
     'example:NAME' for a shipped model's cohort.
     """
     from viewer.exchange.study_report import Extras, save_tables, tabulate
-    from viewer.learning.final_model import build_model
+    from viewer.learning.final_model import save_model
     from viewer.learning.study import run_study
     from viewer.learning.summary import cohort_summary, headline
 
@@ -141,7 +141,7 @@ def study(table: str, out: Path, **options: Any) -> None:
         save_tables(outputs, out)
         if model_path:
             name = cohort.description.model.name if cohort.description.model else model_path.stem
-            build_model(result, name, options["best"], progress).save(model_path)
+            save_model(result, name, model_path, options["best"], progress)
         _draw_and_report(result, outputs, out)
     for line in (*headline(result), *(f"Audit: {check.finding}" for check in result.checks if check.alarm)):
         say(line)

@@ -1,6 +1,8 @@
 """From a study to a model: trained on the whole cohort, with the evidence of the folds."""
 
+import os
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 from msgspec.structs import replace
@@ -17,6 +19,7 @@ from viewer.learning.workers import Workers
 from viewer.opinion.card import Card, Evidence, FeatureRange, Origin, Wording
 from viewer.opinion.consult import opinion_on, read_features
 from viewer.opinion.model import Model
+from viewer.opinion.similar_cases import Case, save_cases
 from viewer.progress import Progress
 
 FEW_PATIENTS = 30
@@ -56,6 +59,28 @@ def build_model(study: Study, name: str, best: bool = False, progress: Progress 
     return Model(
         replace(card, wording=replace(card.wording, weaknesses=[*answers, *card.wording.weaknesses])), network
     )
+
+
+def save_model(
+    study: Study, name: str, path: Path, best: bool = False, progress: Progress | None = None
+) -> None:
+    """The cases behind it are noted on this computer only, for showing similar ones."""
+    model, cohort = build_model(study, name, best, progress), study.cohort
+    model.save(path)
+    cases = (
+        Case(
+            os.fsencode(s.source.path.resolve()),
+            *s.source[1:],
+            s.rect,
+            s.digest,
+            s.patient,
+            cohort.classes[label],
+            tuple(row),
+        )
+        for s, label, row in zip(cohort.samples, cohort.labels, study.data.features.tolist(), strict=True)
+        if s.source and s.rect
+    )
+    save_cases(model, cases)
 
 
 def _answers_on(model: Model, label: str, samples: list[Sample]) -> str:

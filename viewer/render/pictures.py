@@ -56,6 +56,23 @@ def heat_picture(counts: NDArray[np.intp]) -> QImage:
     )
 
 
+def indexed_picture(indices: NDArray[np.uint8], colours: list[int]) -> QImage:
+    """`colours` are ARGB."""
+    indices = np.ascontiguousarray(indices)
+    view = QImage(
+        indices.data, indices.shape[1], indices.shape[0], indices.shape[1], QImage.Format.Format_Indexed8
+    )
+    view.setColorTable(colours)
+    return view.convertToFormat(QImage.Format.Format_ARGB32_Premultiplied)
+
+
+def map_picture(values: NDArray[np.float32], low: float, high: float, opacity: int) -> QImage:
+    """Clear where a value is NaN."""
+    levels = ((values - low) * (254 / (high - low or 1))).clip(0, 254) + 1
+    colours = (_heat_colours() & 0xFFFFFF | opacity << 24).tolist()
+    return indexed_picture(np.fmax(levels, 0).astype(np.uint8), [0, *colours[1:]])
+
+
 def bar_picture(counts: NDArray[np.intp], colour: str) -> QImage:
     heights = np.ceil(counts * (0.94 * _BAR_ROWS / max(int(counts.max()), 1)))
     filled = np.arange(_BAR_ROWS, 0, -1)[:, None] <= heights

@@ -17,6 +17,7 @@ DANGER = "#f08a7a"
 GOOD = "#7fcf9b"
 SELECTED_ROI = "#6fe3a0"
 OTHER_ROI = "#e6cf6a"
+GROUND_GLASS, CONSOLIDATION = "#ffd23f", "#ff5a4f"
 OUTLINE = "#ff7ad9"
 # After Okabe and Ito, so that colour-blind readers can tell them apart.
 _SERIES = ("#e69f00", "#56b4e9", "#2fbf8f", "#cc79a7", "#e8703a", "#9b8cf2")

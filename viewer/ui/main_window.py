@@ -188,6 +188,7 @@ class MainWindow(QMainWindow):
         self._stage, self._bar = label(role="small"), QProgressBar(textVisible=False)
         self._bar.setFixedWidth(180)
         self.cancel = button("Cancel", self.tasks.cancel_visible, "small")
+        self.cancel.setFixedWidth(60)
         self.cancel.setStyleSheet("padding: 0 7px; font-size: 11px")
         self.progress = framed(row(self._stage, self._bar, self.cancel))
         self.statusBar().setSizeGripEnabled(False)

@@ -1,5 +1,7 @@
 """Two published ways to outline a nodule. Each gives a mask of the rectangle, which may be empty."""
 
+import math
+
 import numpy as np
 from scipy import ndimage
 from skimage.filters import threshold_otsu
@@ -12,20 +14,22 @@ from viewer.lungs.nodules.regions import centrality, filled, heaviest_part
 
 # The paper's element. It must not fit inside the nodule, so it grows with a large rectangle.
 TOP_HAT_RADIUS = 12
+_DISC = disk(TOP_HAT_RADIUS, decomposition="sequence")
 _SMALL_OBJECT_PIXELS = 4
 
 
 def top_hat(hu: Pixels, rect: Rect) -> Mask:
     """Alsallal et al. 2019: subtract an opening, stretch the contrast, threshold, drop small objects."""
-    radius = max(TOP_HAT_RADIUS, min(rect.width, rect.height) // 2)
-    patch, inner = _with_context(hu, rect, 2 * radius)
-    background = patch
-    # A disc as a sequence of small elements: the cost grows with its radius, not its area.
+    # A larger element is the same one on a coarser grid, which keeps a drag quick.
+    step = max(math.ceil(min(rect.width, rect.height) / 2 / TOP_HAT_RADIUS), 1)
+    patch, inner = _with_context(hu, rect, 2 * TOP_HAT_RADIUS * step)
+    background = patch[::step, ::step]
     for operation in (ndimage.grey_erosion, ndimage.grey_dilation):
-        for element, times in disk(min(radius, 40), decomposition="sequence"):
+        for element, times in _DISC:
             for _ in range(times):
                 background = operation(background, footprint=element)
-    raised = (patch - background)[inner.slices]
+    rows, columns = (axis // step for axis in np.ogrid[inner.slices])
+    raised = np.maximum(patch[inner.slices] - background[rows, columns], 0)
     stretched = raised.clip(*np.percentile(raised, [1, 99]))
     labels = ndimage.label(stretched > threshold_otsu(stretched))[0]
     large = np.bincount(labels.ravel())[labels] >= _SMALL_OBJECT_PIXELS

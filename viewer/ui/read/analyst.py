@@ -18,6 +18,7 @@ from viewer.opinion.model import Model, load_model
 from viewer.opinion.verdict import Opinion
 from viewer.progress import Progress
 from viewer.texture.catalogue import Recipe
+from viewer.ui.latest import Latest
 from viewer.ui.preferences import Preferences
 from viewer.ui.read.desk import Desk
 from viewer.ui.tasks import Task, Tasks
@@ -60,7 +61,7 @@ class Analyst(QObject):
         self._loaded: dict[str, Model] = {}
         self._kind_seen = ""
         self._readings: dict[tuple[str, Mark], Reading] = {}
-        self._slice_asked = False
+        self._slices: Latest[Reading] = Latest(tasks, self.refresh, kept=1000)
         self._catch_up = QTimer(self, singleShot=True, interval=0)
         self._catch_up.timeout.connect(self.refresh)
         desk.focus_changed.connect(self.refresh)
@@ -160,7 +161,6 @@ class Analyst(QObject):
     def _switch_to(self, key: str) -> None:
         self.model, self.model_key, self.model_error, self.prior = self._loaded[key], key, "", None
         self._readings.clear()
-        self._slice_asked = False
         self.model_changed.emit()
 
     def _measure(self) -> None:
@@ -221,20 +221,16 @@ class Analyst(QObject):
 
     def _slice_reading(self, model: Model) -> Reading | None:
         """None while a worker reads a slice: that takes several frames. Slices scrolled past are skipped."""
+        from viewer.opinion.consult import Reading
+
         session = self._desk.session
         if (image := session.image) is None:
             return None
-        key = session.digests[session.index], Mark("", Rect.covering(image.shape))
-
-        def take(reading: Reading) -> None:
-            if model is self.model:
-                self._readings[key], self._slice_asked = reading, False
-                self.refresh()
-
-        if key not in self._readings and not self._slice_asked:
-            self._slice_asked = True
-            self._tasks.start(lambda _: _read(model, image, key[1]), take, visible=False)
-        return self._readings.get(key)
+        whole = Mark("", Rect.covering(image.shape))
+        reading = self._slices.get(
+            (model, session.digests[session.index]), lambda _: _read(model, image, whole)
+        )
+        return Reading(whole.rect, reading) if isinstance(reading, str) else reading
 
     def _take_models(self, chosen: str, outcomes: dict[str, Model | str]) -> None:
         self._preparing, self.ready = None, True
@@ -261,7 +257,7 @@ def _read(model: Model, image: Image, mark: Mark) -> Reading:
 def _prepare(names_or_files: list[str], progress: Progress) -> dict[str, Model | str]:
     """Each model, or why there is none: texture and outlines work either way."""
     from viewer.lungs.nodules import correction, outline, volume  # noqa: F401
-    from viewer.opinion import consult  # noqa: F401
+    from viewer.opinion import consult, reasons  # noqa: F401
     from viewer.texture.features import warm_up
 
     warm_up()

@@ -52,6 +52,7 @@ class ReadCommands:
             self._desk.findings_changed,
             self._desk.selection_changed,
             read.currentChanged,
+            read.finder.reviewed,
         ):
             signal.connect(self._refresh)
         self._desk.tool_changed.connect(lambda: self._tools[self._desk.tool].setChecked(True))
@@ -119,6 +120,19 @@ class ReadCommands:
             # The brush's button is in the nodule's panel.
             if tool != "brush":
                 with_caption(bar, action, tool.capitalize(), 0 if tool in RECTANGLE_KINDS else WIDE_WINDOW)
+        menu.addSeparator()
+        read, finder = self._read, self._read.finder
+        tip = "Find opacities; again, hide or show them"
+        with_caption(
+            bar, add_action(menu, "Find opacities", read.find_opacities, "G", "lungs", tip), "Find", 0
+        )
+        add_action(menu, "Next suggestion", partial(finder.step, 1), "J")
+        add_action(menu, "Previous suggestion", partial(finder.step, -1), "Shift+J")
+        self._need_suggestion = [
+            add_action(menu, "Accept the suggestion", finder.accept, "Y"),
+            add_action(menu, "Reject the suggestion", finder.reject, "X"),
+        ]
+        add_action(menu, "Texture map on or off", read.maps.toggle, "V")
         menu.addSeparator()
         tip = "Blind mode: hide the opinion until you have labelled the rectangle"
         self.blind = add_toggle(menu, "Blind mode", self._read.analyst.set_blind, "B", "eye-off-outline", tip)
@@ -188,6 +202,8 @@ class ReadCommands:
             action.setEnabled(active)
         for action in self._need_finding:
             action.setEnabled(active and session.selected is not None)
+        for action in self._need_suggestion:
+            action.setEnabled(active and session.selected is None and self._read.finder.current is not None)
         for action, verb, title in (
             (self.undo, "Undo", session.findings.undo_title),
             (self.redo, "Redo", session.findings.redo_title),

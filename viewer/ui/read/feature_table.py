@@ -7,13 +7,14 @@ import html
 import math
 from collections.abc import Sequence
 
-from PySide6.QtCore import QEvent, QLineF, QRectF, Qt
-from PySide6.QtGui import QHelpEvent, QPainter, QPaintEvent, QPen, QPixmap
+from PySide6.QtCore import QEvent, QRectF, Qt, Signal
+from PySide6.QtGui import QHelpEvent, QMouseEvent, QPainter, QPaintEvent, QPixmap
 from PySide6.QtWidgets import QToolTip, QWidget
 
-from viewer.opinion.card import Card, FeatureRange
+from viewer.opinion.card import Card
 from viewer.render import theme
 from viewer.texture.catalogue import FAMILIES, FEATURES
+from viewer.ui.read.distributions import Strip
 from viewer.ui.widgets import blank_pixmap, is_stale
 
 _MIN_ROW, _MAX_ROW = 13, 23
@@ -29,17 +30,20 @@ def value_text(value: float) -> str:
     if math.isnan(value):
         return "undefined"
     size = abs(value)
-    text = f"{value:.0f}" if size >= 1000 else f"{value:#.4g}" if size >= 0.1 else f"{value:.5f}"
+    text = f"{value:.0f}" if size >= 1000 or not size else f"{value:#.4g}" if size >= 0.1 else f"{value:.5f}"
     return (f"{value:.1e}" if 0 < size < 1e-4 else text).replace("-", "−")
 
 
 class FeatureTable(QWidget):
+    # A feature's name.
+    picked = Signal(str)
+
     def __init__(self) -> None:
         super().__init__()
         self.texts: list[str] = []
         self._card: Card | None = None
         self._seen_by_model: Sequence[float] = ()
-        self._spans: list[tuple[float, float]] = []
+        self._strips: list[Strip] = []
         self._backdrop: QPixmap | None = None
         self.setMinimumHeight(_MIN_ROW * len(_LINES))
         self.setMaximumHeight(_MAX_ROW * len(_LINES))
@@ -48,7 +52,6 @@ class FeatureTable(QWidget):
 
     def show_card(self, card: Card | None) -> None:
         self._card = card if card and card.inputs.function == "texture" else None
-        self._spans = [_span(feature) for feature in self._card.features] if self._card else []
         self._backdrop = None
         self.update()
 
@@ -84,7 +87,7 @@ class FeatureTable(QWidget):
 
     def event(self, event: QEvent) -> bool:
         if isinstance(event, QHelpEvent) and event.type() == QEvent.Type.ToolTip:
-            line = _LINES[min(max(int(event.pos().y() / self._row_height()), 0), len(_LINES) - 1)]
+            line = self._line_at(event.pos().y())
             text = (
                 self.explanation(line)
                 if isinstance(line, int)
@@ -108,12 +111,15 @@ class FeatureTable(QWidget):
                 painter.drawText(
                     right - metrics.horizontalAdvance(text), round(line * height + baseline), text
                 )
-            marks = []
-            for index, value in enumerate(self._seen_by_model if self._spans else ()):
-                x, top = round(self._strip_x(index, value)), _LINE_OF[index] * height
-                marks.append(QLineF(x, top + 2.5, x, top + height - 2.5))
-            painter.setPen(QPen(theme.colour("#ffffff"), 2))
-            painter.drawLines(marks)
+            for strip, value in zip(self._strips, self._seen_by_model, strict=False):
+                strip.paint_mark(painter, value)
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        if isinstance(line := self._line_at(event.position().y()), int):
+            self.picked.emit(FEATURES[line].name)
+
+    def _line_at(self, y: float) -> str | int:
+        return _LINES[min(max(int(y / self._row_height()), 0), len(_LINES) - 1)]
 
     def _row_height(self) -> float:
         return self.height() / len(_LINES)
@@ -124,13 +130,9 @@ class FeatureTable(QWidget):
     def _value_right(self) -> int:
         return self.width() - self._strip_width() - _GAP
 
-    def _strip_x(self, index: int, value: float) -> float:
-        low, high = self._spans[index]
-        share = min(max((value - low) / (high - low), 0), 1) if high > low else 0.5
-        return self.width() - 1 - (1 - share) * (self._strip_width() - 2)
-
     def _paint_backdrop(self) -> QPixmap:
         pixmap, height = blank_pixmap(self, theme.PANEL), self._row_height()
+        self._strips = []
         self._font = theme.font(12 if height >= 17 and self.width() > 310 else 11)
         with QPainter(pixmap) as painter:
             for at, line in enumerate(_LINES):
@@ -155,22 +157,10 @@ class FeatureTable(QWidget):
                     FEATURES[line].title, Qt.TextElideMode.ElideRight, room
                 )
                 painter.drawText(box.adjusted(4, 0, 0, 0), Qt.AlignmentFlag.AlignVCenter, title)
-                if self._card:
-                    self._paint_distributions(painter, box, line, self._card)
+                if card := self._card:
+                    feature = card.features[line]
+                    self._strips.append(
+                        Strip(feature, box.adjusted(self.width() - self._strip_width(), 0, 0, 0))
+                    )
+                    self._strips[-1].paint_classes(painter, faint=feature.name not in card.selected)
         return pixmap
-
-    def _paint_distributions(self, painter: QPainter, box: QRectF, index: int, card: Card) -> None:
-        """Per class, a line from the 5th to the 95th percentile and a bar over the middle half."""
-        feature = card.features[index]
-        lane = min(box.height() - 5, 10) / len(feature.quantiles)
-        for label, quantiles in enumerate(feature.quantiles):
-            low, first, _, third, high = (self._strip_x(index, value) for value in quantiles)
-            top = box.center().y() + lane * (label - len(feature.quantiles) / 2)
-            shade = theme.colour(theme.series_colour(label), 230 if feature.name in card.selected else 95)
-            painter.fillRect(QRectF(low, top + lane / 2 - 1, high - low, 1), shade)
-            painter.fillRect(QRectF(first, top, max(third - first, 1), max(lane - 1, 1)), shade)
-
-
-def _span(feature: FeatureRange) -> tuple[float, float]:
-    low, high = min(q[0] for q in feature.quantiles), max(q[-1] for q in feature.quantiles)
-    return low - 0.15 * (high - low), high + 0.15 * (high - low)

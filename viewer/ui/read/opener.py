@@ -96,7 +96,13 @@ class Opener(QObject):
             self._end_scan,
         )
 
-    def open_roi(self, source: Source, guest: Guest) -> None:
+    def open_roi(
+        self,
+        source: Source,
+        guest: Guest,
+        into: Session | None = None,
+        then: Callable[[], None] | None = None,
+    ) -> None:
         """Show a study's ROI in its series: the stack that holds it among the files beside it."""
 
         def find(progress: Progress) -> tuple[Scan, Stack, int]:
@@ -108,8 +114,12 @@ class Opener(QObject):
 
         def show(found: tuple[Scan, Stack, int]) -> None:
             scan, stack, index = found
-            self._take_scan(self._desk.session, [frame.path for frame in stack.frames], scan, (stack, index))
-            self._desk.session.show_guest(guest)
+            session = into or self._desk.session
+            self._take_scan(session, [frame.path for frame in stack.frames], scan, (stack, index))
+            self._desk.activate(session)
+            session.show_guest(guest)
+            if then:
+                then()
 
         self._stop_scanning()
         self._scanning = self._tasks.start(find, show)

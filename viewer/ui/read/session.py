@@ -18,7 +18,7 @@ from viewer.ui.read.viewing import Viewing
 
 
 class Guest(NamedTuple):
-    """A study's ROI, shown without becoming a finding."""
+    """A study's ROI or a suggestion, shown without becoming a finding."""
 
     digest: str
     rect: Rect
@@ -79,7 +79,7 @@ class Session(Viewing):
         return self.guest if self.guest and self.guest.digest == self.digests.get(self.index) else None
 
     def show_guest(self, guest: Guest) -> None:
-        self.guest = guest
+        self.guest, self.selected_id = guest, None
         self._arrive()
 
     def findings_here(self) -> list[Finding]:
@@ -257,7 +257,7 @@ class Session(Viewing):
             self.selected_id = next((finding.id for finding in here if finding.rect == guest.rect), None)
             self.guest = None if self.selected_id else guest
             self.selection_changed.emit()
-        elif here and self.selected not in here:
+        elif here and self.selected not in here and not self.guest:
             self.selected_id = here[0].id
             self.selection_changed.emit()
         super()._arrive()

@@ -5,12 +5,15 @@ import html
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QLabel
 
+from viewer.opinion.feature_words import title_of_feature
 from viewer.render import theme
+from viewer.texture.catalogue import FEATURE_NAMES
 from viewer.ui.read.analyst import Analyst
 from viewer.ui.read.desk import Desk
 from viewer.ui.read.feature_table import FeatureTable
+from viewer.ui.read.map_overlay import MapOverlay
 from viewer.ui.read.matrix_view import MatrixView
-from viewer.ui.widgets import chooser, column, copy_rows, label, scrolled, sentence, tooltip
+from viewer.ui.widgets import chooser, column, copy_rows, label, row, scrolled, sentence, tooltip
 
 _RECIPES = [("HU recipe", "hu"), ("Paper recipe", "paper")]
 _RECIPE_TIP = (
@@ -21,11 +24,15 @@ _RECIPE_TIP = (
 
 
 class TexturePanel(QFrame):
-    def __init__(self, desk: Desk, analyst: Analyst) -> None:
+    def __init__(self, desk: Desk, analyst: Analyst, maps: MapOverlay) -> None:
         super().__init__()
         self.setObjectName("panel")
         self._desk, self._analyst = desk, analyst
         self.recipe = chooser(_RECIPES, _RECIPE_TIP)
+        choices = [("No map", ""), *((title_of_feature(name), name) for name in FEATURE_NAMES)]
+        self.map = chooser(
+            choices, "A feature in colour over the lungs. V switches it; a double-click on a row picks it."
+        )
         self.matrices, self.table = MatrixView(), FeatureTable()
         self.legend = QLabel(textFormat=Qt.TextFormat.RichText, wordWrap=True)
         self.legend.setProperty("role", "small")
@@ -40,10 +47,20 @@ class TexturePanel(QFrame):
         self.problem.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.problem.setStyleSheet(f"background: {theme.BACKGROUND}; padding: 4px")
         self.matrices.setLayout(column(self.problem))
-        body = column(self.matrices, (self.table, 1000), self.legend, None, spacing=2)
-        body.setContentsMargins(8, 0, 8, 2)
+        body = column(
+            row(self.recipe, self.map, spacing=4),
+            self.matrices,
+            (self.table, 1000),
+            self.legend,
+            None,
+            spacing=2,
+        )
+        body.setContentsMargins(8, 3, 8, 2)
         self.setLayout(column(scrolled(body)))
         self.recipe.activated.connect(lambda: analyst.set_recipe(self.recipe.currentData()))
+        self.map.activated.connect(lambda: maps.show(self.map.currentData()))
+        self.table.picked.connect(maps.show)
+        maps.changed.connect(lambda: self.map.setCurrentIndex(self.map.findData(maps.feature)))
         analyst.updated.connect(self._show_texture)
         analyst.model_changed.connect(self._show_model)
         desk.series_changed.connect(self._show_recipe)

@@ -1,5 +1,7 @@
 """The acquired slices, with their findings. A drag repaints only around what is dragged."""
 
+from collections.abc import Callable
+
 from PySide6.QtCore import QPointF, QRect, QRectF, Qt
 from PySide6.QtGui import QMouseEvent, QPainter
 
@@ -31,6 +33,8 @@ class Viewport(SliceView):
         self.alarm = self.remark = ""
         self._preview: tuple[Frame, Image] | None = None
         self._model_region: Rect | None = None
+        # They paint over the slice, under its text and findings.
+        self.layers: list[Callable[[Viewport, QPainter, QRectF], None]] = []
         self.nodule: NoduleDrawing | None = None
         self._live_area = QRect()
         self._numbers: dict[str, int] = {}
@@ -88,10 +92,9 @@ class Viewport(SliceView):
         self._update_live_area()
 
     def reveal_selected(self) -> None:
-        if finding := self.session.selected:
-            self.camera.reveal(finding.rect)
+        if mark := self.session.mark:
+            self.camera.reveal(rect := mark.rect)
             if place := self.place:
-                rect = finding.rect
                 self.session.set_point(
                     place[0].to_patient(place[1], rect.x + rect.width / 2, rect.y + rect.height / 2)
                 )
@@ -223,9 +226,11 @@ class Viewport(SliceView):
             if slab is not None:
                 warnings += [str(session.slab), "Measured on the acquired slice, not the slab"]
             pixels = image.pixels if slab is None else slab
-            self._paint_picture(
+            self.paint_picture(
                 painter, slice_picture(pixels, image.padding, window, tags.inverted != session.inverted)
             )
+            for layer in self.layers if series else ():
+                layer(self, painter, area)
         elif series:
             failure = series.failures.get(session.index)
             lines = (

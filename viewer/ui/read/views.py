@@ -39,7 +39,8 @@ class _Framed(QFrame):
         super().__init__()
         self.view, self.slider = view, QScrollBar(Qt.Orientation.Vertical)
         self.slider.setObjectName("slices")
-        self.setLayout(row((view, 1), self.slider, spacing=0))
+        self.parts = row((view, 1), self.slider, spacing=0)
+        self.setLayout(self.parts)
         self.slider.valueChanged.connect(self._scroll)
         view.scrolled.connect(self._follow)
         self._follow()
@@ -79,7 +80,8 @@ class Views(QFrame):
         self._reformatted: Series | None = None
         self.cine = QTimer(self, timerType=Qt.TimerType.PreciseTimer)
         self.cine.timeout.connect(self._advance)
-        self.setLayout(column(self.comparison, (self._grid, 1), spacing=0))
+        self.parts = column(self.comparison, (self._grid, 1), spacing=0)
+        self.setLayout(self.parts)
         for view, frame in self.frames.items():
             frame.setParent(self)
             view.touched.connect(partial(self.turn_to, view))

@@ -1,5 +1,6 @@
 """The Read workspace: its parts, and the wiring between them."""
 
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import Signal
@@ -10,6 +11,7 @@ from viewer.findings.store import Store
 from viewer.imaging.dicom_frames import Frame
 from viewer.imaging.image import Image
 from viewer.imaging.library import Entry
+from viewer.imaging.source import Source
 from viewer.ui.identifiers import Identifiers
 from viewer.ui.notice_bar import NoticeBar
 from viewer.ui.preferences import Layout, Preferences
@@ -17,14 +19,19 @@ from viewer.ui.read.analyst import Analyst
 from viewer.ui.read.browser import Browser
 from viewer.ui.read.desk import Desk
 from viewer.ui.read.details_panel import DetailsPanel
+from viewer.ui.read.disease_overlay import DiseaseStrip, paint_opacities
 from viewer.ui.read.exchange import Exchange
+from viewer.ui.read.finder import Finder
 from viewer.ui.read.findings_panel import FindingsPanel
+from viewer.ui.read.lungs_panel import LungsPanel, ReviewBar
+from viewer.ui.read.map_overlay import MapOverlay
 from viewer.ui.read.nodule_analyst import NoduleAnalyst
 from viewer.ui.read.nodule_drawing import drawing_of
 from viewer.ui.read.nodule_panel import NodulePanel
 from viewer.ui.read.opener import Opener
 from viewer.ui.read.opinion_panel import OpinionPanel
-from viewer.ui.read.session import Session
+from viewer.ui.read.reasons_panel import ReasonsPanel
+from viewer.ui.read.session import Guest, Session
 from viewer.ui.read.stack_list import StackList
 from viewer.ui.read.texture_panel import TexturePanel
 from viewer.ui.read.viewport import Viewport
@@ -51,10 +58,13 @@ class ReadWorkspace(QStackedWidget):
         self.analyst = analyst = Analyst(desk, tasks, preferences, self)
         self.exchange = Exchange(desk, tasks, notices, self)
         self.findings = FindingsPanel(desk, StackList(desk, opener, tasks), analyst)
-        self.opinion, self.texture = OpinionPanel(desk, analyst), TexturePanel(desk, analyst)
+        self.finder, self.review = self._add_finder(tasks)
+        self.maps = MapOverlay(self.views.viewports, tasks, self)
+        self.opinion, self.texture = OpinionPanel(desk, analyst), TexturePanel(desk, analyst, self.maps)
+        self.reasons, self.lungs = ReasonsPanel(desk, analyst, tasks), LungsPanel(desk, self.finder)
         self.nodules = NoduleAnalyst(desk, analyst, tasks, self)
         self.nodule = NodulePanel(desk, analyst, self.nodules)
-        self.details = DetailsPanel(desk, self.texture, self.nodule)
+        self.details = DetailsPanel(desk, self.texture, self.nodule, self.reasons, self.lungs)
         self.welcome = Welcome(
             preferences, opener.open, self.browse_folder, self.browse_files, opener.open_demo
         )
@@ -79,6 +89,7 @@ class ReadWorkspace(QStackedWidget):
             worker.failed.connect(notices.post_error)
         for session in desk.sessions:
             session.series_changed.connect(self._leave_browser)
+        self.reasons.case_opened.connect(self._open_case)
         self.browser.left.connect(self._leave_browser)
         self.browser.chosen.connect(self._open_entry)
         opener.previewed.connect(self._show_preview)
@@ -108,6 +119,10 @@ class ReadWorkspace(QStackedWidget):
         return self._preferences.analysis_panels.get(
             layout, layout == "single" or self.width() >= _WIDE_SCREEN
         )
+
+    def find_opacities(self) -> None:
+        self.details.setCurrentWidget(self.lungs)
+        self.finder.find()
 
     def browse_folder(self) -> None:
         if name := QFileDialog.getExistingDirectory(self, "Open a folder"):
@@ -155,6 +170,22 @@ class ReadWorkspace(QStackedWidget):
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
         self._show_panels()
+
+    def _add_finder(self, tasks: Tasks) -> tuple[Finder, ReviewBar]:
+        finder = Finder(self.desk, tasks, self)
+        self.views.parts.insertWidget(1, review := ReviewBar(finder))
+        for viewport in self.views.viewports:
+            frame = self.views.frames[viewport]
+            frame.parts.insertWidget(1, DiseaseStrip(finder, viewport, frame.slider))
+            viewport.layers.append(partial(paint_opacities, finder))
+        finder.surveyed.connect(self.views.redraw)
+        finder.visited.connect(lambda: self.viewport.reveal_selected())
+        return finder, review
+
+    def _open_case(self, source: Source, guest: Guest) -> None:
+        """Beside the scan that is being read, which stays open. Another patient's slices are not linked to it."""
+        self.set_layout("compare", find_partner=False)
+        self.opener.open_roi(source, guest, self.desk.other, self.views.comparison.toggle_link)
 
     def _show_panels(self) -> None:
         self.findings.setVisible(not self.views.maximised)

@@ -5,8 +5,8 @@ from PySide6.QtCore import Qt
 from viewer.learning import cohort_tables
 from viewer.learning.summary import cohort_summary
 from viewer.learning.table import Table
+from viewer.ui.gallery import Gallery
 from viewer.ui.study.boxes import TableBox
-from viewer.ui.study.gallery import Gallery
 from viewer.ui.study.page import Page
 from viewer.ui.study.state import StudyState
 from viewer.ui.widgets import button, column, framed, label, row

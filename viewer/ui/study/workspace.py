@@ -11,7 +11,7 @@ from viewer import folders
 from viewer.errors import blaming
 from viewer.exchange.study_report import Extras, Outputs, save_report, save_tables, tabulate
 from viewer.findings.store import Store
-from viewer.learning.final_model import build_model
+from viewer.learning.final_model import save_model
 from viewer.learning.measurement import Sample
 from viewer.learning.study import Key, Study
 from viewer.learning.summary import LEVEL_TITLES, choice_title, headline
@@ -171,11 +171,10 @@ class StudyWorkspace(QFrame):
 
     def _adopt(self, study: Study, name: str, best: bool) -> None:
         def work(progress: Progress) -> Path:
-            model = build_model(study, name, best, progress)
             with blaming(f"Cannot create {library.user_folder()}", OSError):
                 folders.ensure_home()
                 library.user_folder().mkdir(exist_ok=True)
-            model.save(path := library.unused_file(name))
+            save_model(study, name, path := library.unused_file(name), best, progress)
             return path
 
         def done(path: Path) -> None:
@@ -189,7 +188,7 @@ class StudyWorkspace(QFrame):
             self, "Save the model", library.unused_file(name).name, f"Groundglass model (*{SUFFIX})"
         ):
             self._tasks.start(
-                lambda progress: build_model(study, name, best, progress).save(path),
+                lambda progress: save_model(study, name, path, best, progress),
                 lambda _: self.said.emit(f"The model is saved as {path}"),
             )
 
