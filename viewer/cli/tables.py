@@ -30,23 +30,36 @@ TABLE = click.Path(exists=True, dir_okay=False, path_type=Path)
 )
 def features(table: Path, recipe: Recipe | None) -> None:
     """Print TABLE with the 34 texture features of each ROI. An undefined feature is an empty cell."""
+    from concurrent.futures import ThreadPoolExecutor
+
     from viewer.imaging.marks import MEASUREMENT_KINDS
     from viewer.imaging.roi_table import describe_failures, map_rois, read_roi_table
-    from viewer.texture.features import measure_texture
+    from viewer.texture.batches import Queued, TextureQueue
+    from viewer.texture.features import why_undefined
 
-    def measure(roi: Roi) -> dict[str, object]:
+    def begin(roi: Roi) -> tuple[Queued | None, str]:
         if roi.kind in MEASUREMENT_KINDS:
-            return dict.fromkeys(FEATURE_NAMES) | {"warning": f"a measurement ({roi.kind}) has no texture"}
+            return None, f"a measurement ({roi.kind}) has no texture"
         stated = recipe or roi.row.cells.get("recipe", "").lower()
         if stated and stated not in RECIPES:
             raise InputError(f"recipe is '{stated}'; it must be {' or '.join(RECIPES)}")
-        texture = measure_texture(roi.image, roi.rect, next((r for r in RECIPES if r == stated), None))
-        warnings = texture.warning, "lossy compression has changed this image's texture" * roi.image.lossy
-        return {"recipe": texture.recipe, **texture.by_name(), "warning": "; ".join(filter(None, warnings))}
+        queued = queue.add(roi.image, roi.rect, next((r for r in RECIPES if r == stated), None))
+        return queued, "lossy compression has changed this image's texture" * roi.image.lossy
+
+    def finish(queued: Queued | None, warning: str) -> dict[str, object] | InputError:
+        if queued is None:
+            return dict.fromkeys(FEATURE_NAMES) | {"warning": warning}
+        try:
+            values = queue.values(queued)
+        except InputError as error:
+            return error
+        warning = "; ".join(filter(None, (why_undefined(values), warning)))
+        return dict(zip(FEATURE_NAMES, values.tolist(), strict=True), recipe=queued.recipe, warning=warning)
 
     sheet = read_roi_table(table, (*FEATURE_NAMES, "recipe", "warning", "error"))
-    with shown_progress() as progress:
-        results = map_rois(sheet, measure, progress)
+    with shown_progress() as progress, ThreadPoolExecutor(2) as pool:
+        queue = TextureQueue(pool)
+        results = [r if isinstance(r, InputError) else finish(*r) for r in map_rois(sheet, begin, progress)]
     print_extended(sheet, ["recipe", *FEATURE_NAMES, "warning"], results)
     say_warnings(sheet, results)
     fail_if_any(describe_failures(sheet, results))

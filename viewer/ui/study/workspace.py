@@ -173,7 +173,7 @@ class StudyWorkspace(QFrame):
         def work(progress: Progress) -> Path:
             with blaming(f"Cannot create {library.user_folder()}", OSError):
                 folders.ensure_home()
-                library.user_folder().mkdir(exist_ok=True)
+                library.user_folder().mkdir(0o700, exist_ok=True)
             save_model(study, name, path := library.unused_file(name), best, progress)
             return path
 
