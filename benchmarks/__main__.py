@@ -7,6 +7,7 @@ from pathlib import Path
 
 NAMES = ("features", "maps", "drag", "loading", "views", "browsing", "abstention", "opacities", "pneumonia")
 NAMES += ("study", "outlines", "nodule_models", "growth", "nodule_speed", "pacs")
+NAMES += ("launch", "actions", "commands", "robustness")
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks")
 parser.add_argument("names", nargs="*", metavar="NAME", help=f"some of: {', '.join(NAMES)}")

@@ -4,6 +4,7 @@ import os
 import tempfile
 import time
 from contextlib import contextmanager
+from itertools import pairwise
 
 
 def wait_until(application, condition):
@@ -47,3 +48,27 @@ def send_mouse(view, kind, x, y):
     QCoreApplication.sendEvent(view, event)
     QCoreApplication.processEvents()
     return 1000 * (time.perf_counter() - start)
+
+
+def longest_block(window, act):
+    """(the longest that the window went unattended in ms, seconds until all work had ended)"""
+    from PySide6.QtCore import QEventLoop, Qt, QTimer
+
+    loop, timer, ticks, idle = QEventLoop(), QTimer(timerType=Qt.TimerType.PreciseTimer), [], []
+
+    def tick():
+        ticks.append(time.perf_counter())
+        if len(ticks) == 1:
+            act()
+        elif window.tasks.busy:
+            idle.clear()
+        else:
+            idle.append(ticks[-1])
+            if len(idle) > 15:
+                loop.quit()
+
+    timer.timeout.connect(tick)
+    timer.start(2)
+    loop.exec()
+    timer.stop()
+    return 1000 * max(b - a for a, b in pairwise(ticks)), idle[0] - ticks[0]

@@ -100,6 +100,9 @@ class Store:
 
     def apply(self, changes: Iterable[Change]) -> None:
         """All of them or none."""
+        # An open file can still be written once it is deleted, or its disk is gone.
+        if self.path and not self.path.is_file():
+            raise InputError(f"The change was not saved: {self.path} is gone. Export your findings now.")
         with blaming(f"The change was not saved to {self.path}", sqlite3.Error), self._connection:
             for before, after in changes:
                 if after:

@@ -100,3 +100,14 @@ def fragments_are_whole(file: BinaryIO, pixel_offset: int) -> bool:
             return bool(group << 16 | element == _SEQUENCE_END)
         file.seek(length, 1)
     return False
+
+
+def starts_an_element(head: bytes, room: int) -> bool:
+    """Whether 12 bytes could begin an element that follows Pixel Data, with `room` bytes left in the file."""
+    if len(head) < 8:
+        return False
+    group, element, length = _implicit(head)
+    is_explicit = head[4:6].isalpha() and head[4:6].isupper()
+    return bool(
+        group << 16 | element > PIXEL_DATA and (is_explicit or length <= room or length == UNDEFINED_LENGTH)
+    )

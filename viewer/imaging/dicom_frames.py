@@ -14,7 +14,7 @@ from pydicom.dataelem import RawDataElement
 from pydicom.tag import BaseTag
 
 from viewer.errors import InputError, cause_of
-from viewer.imaging.dicom_elements import PIXEL_DATA, find_elements, fragments_are_whole
+from viewer.imaging.dicom_elements import PIXEL_DATA, find_elements, fragments_are_whole, starts_an_element
 from viewer.imaging.dicom_tags import KEYWORDS, Tags, as_numbers, as_text, describe
 from viewer.imaging.files import open_file
 from viewer.imaging.image import Vector
@@ -59,6 +59,7 @@ class Frame(NamedTuple):
     position: Vector | None = None
     # For a picture that a table has calibrated: the HU of black and of white.
     hu_range: tuple[float, float] | None = None
+    has_stray_bytes: bool = False
 
     @property
     def path(self) -> Path:
@@ -80,6 +81,8 @@ def read_frames(path: Path) -> list[Frame]:
         with open_file(path, buffering=0) as file:
             frames = _read_plain(file, path) or _read_with_pydicom(path)
             _check_whole(file, frames[0])
+            if _has_stray_bytes(file, frames[0]):
+                frames[0] = frames[0]._replace(has_stray_bytes=True)
     except InputError:
         raise
     except OSError as error:
@@ -181,13 +184,27 @@ def _whole(text: str) -> int | None:
     return int(number[0]) if number else None
 
 
+def _native_end(frame: Frame) -> int:
+    tags = frame.tags
+    return frame.pixel_offset + frame.count_in_file * tags.shape[0] * tags.shape[1] * tags.bits_allocated // 8
+
+
+def _has_stray_bytes(file: BinaryIO, frame: Frame) -> bool:
+    """Only a later element or padding may follow the pixels; else something has pushed them along."""
+    if frame.tags.syntax not in NATIVE_SYNTAXES or frame.tags.samples != 1:
+        return False
+    end = _native_end(frame)
+    file.seek(end + end % 2)
+    after = file.read(12)
+    return bool(after.strip(b"\0")) and not starts_an_element(after, file.seek(0, os.SEEK_END) - end)
+
+
 def _check_whole(file: BinaryIO, frame: Frame) -> None:
     tags = frame.tags
     if tags.syntax == uid.DeflatedExplicitVRLittleEndian:
         return  # Inflating it has shown that already.
     if tags.syntax in (*NATIVE_SYNTAXES, uid.ExplicitVRBigEndian):
-        length = frame.count_in_file * tags.shape[0] * tags.shape[1] * tags.bits_allocated // 8
-        whole = file.seek(0, os.SEEK_END) >= frame.pixel_offset + length
+        whole = file.seek(0, os.SEEK_END) >= _native_end(frame)
     else:
         whole = fragments_are_whole(file, frame.pixel_offset)
     if not whole:

@@ -30,7 +30,7 @@ _SCHEMA = """
     CREATE TABLE IF NOT EXISTS stacks (key TEXT PRIMARY KEY, folder BLOB, entry BLOB);
 """
 # A file's place in the batch, then `Frame`'s fields with the tags as a place in their own list.
-_PackedFrame = tuple[int, int, int, int, int, str, int | None, int | None, Vector | None]
+_PackedFrame = tuple[int, int, int, int, int, str, int | None, int | None, Vector | None, None, bool]
 _Packed = tuple[list[Tags], list[_PackedFrame], list[tuple[int, str, bool]]]
 _unpack = msgspec.msgpack.Decoder(_Packed).decode
 
@@ -96,7 +96,7 @@ class Library:
         tags = {each: k for k, each in enumerate(dict.fromkeys(frame.tags for frame in frames))}
         packed = (
             list(tags),
-            [(files[frame.file], *frame[1:4], tags[frame.tags], *frame[5:9]) for frame in frames],
+            [(files[frame.file], *frame[1:4], tags[frame.tags], *frame[5:]) for frame in frames],
             [(files[str(item.path)], *item[1:]) for item in skipped],
         )
         with suppress(UnicodeError, OverflowError):

@@ -11,6 +11,7 @@ import numpy as np
 from viewer.imaging.dicom_frames import Frame
 from viewer.imaging.dicom_tags import Tags
 from viewer.imaging.geometry import normal_of, plane_of
+from viewer.imaging.oddities import describe_oddities
 
 SAME_POSITION_MM = 0.01
 SAME_COSINE = 1e-3
@@ -118,7 +119,7 @@ class Stack:
             notes.append("There is no pixel spacing, so sizes are in pixels.")
         if len(self) > 1:
             notes += self._geometry_notes()
-        return notes
+        return notes + describe_oddities(self.frames)
 
     def _geometry_notes(self) -> list[str]:
         if self.offsets_mm is None or self.step_mm is None:

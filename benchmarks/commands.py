@@ -1,0 +1,86 @@
+"""Each command on a small input and on a large one, start-up included, beside the Python function that it calls."""
+
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.common import write_long_series
+from viewer.imaging.phantom import Phantom
+from viewer.imaging.roi_table import map_rois, read_roi_table
+from viewer.imaging.scan import scan_paths
+from viewer.imaging.series import load_series
+from viewer.imaging.sheet import save_sheet
+from viewer.lungs.nodules.outline import outline_nodule
+from viewer.lungs.survey import survey_lungs
+from viewer.opinion.consult import opinion_on, read_rectangle
+from viewer.opinion.library import find_model
+from viewer.opinion.model import load_model
+from viewer.texture.features import measure_texture
+
+
+def write_rois(path, folder, slices, count, kind, square):
+    """On the slices that copy the phantom's middle one, each a little different."""
+    rows, random = [], np.random.default_rng(0)
+    for k in range(count):
+        rect = (
+            Phantom()
+            .square_at(*square)
+            .grown(int(random.integers(3)))
+            .moved(*random.integers(-3, 4, 2).tolist())
+        )
+        rows.append(
+            {"image": folder / f"{slices // 2 - k % (slices // 50)}.dcm", **rect._asdict(), "kind": kind}
+        )
+    save_sheet(path, list(rows[0]), rows)
+    return path
+
+
+def jobs(root, slices, count):
+    folder = write_long_series(root / str(slices), slices, number=slices)
+    opacities = write_rois(root / "opacities.csv", folder, slices, count, "opacity", (88, 42, 22))
+    nodules = write_rois(root / "nodules.csv", folder, slices, count, "nodule", (-72, -36, 16))
+    findings = write_rois(root / "findings.csv", folder, slices, count // 50, "nodule", (-72, -36, 16))
+
+    def each(table, work):
+        return lambda: map_rois(read_roi_table(table), lambda roi: work(roi.image, roi.rect))
+
+    def asking(name):
+        model = load_model(find_model(name))
+        return lambda image, rect: opinion_on(model, read_rectangle(model, image, rect))
+
+    yield "info", [folder], lambda: scan_paths([folder])
+    yield "suggest", [folder], lambda: survey_lungs(load_series(folder))
+    yield "features", [opacities], each(opacities, measure_texture)
+    yield "measure", [nodules], each(nodules, lambda image, rect: outline_nodule(image, rect).shape)
+    yield "opinion", [opacities], each(opacities, asking("pneumonia"))
+    yield "opinion --model malignancy", [nodules], each(nodules, asking("malignancy"))
+    for form in ("pdf", "sr", "seg"):
+        yield f"export --format {form}", [findings, "--out", root / f"{slices}.{form}"], None
+
+
+def seconds(work, *arguments, **options):
+    start = time.perf_counter()
+    work(*arguments, **options)
+    return time.perf_counter() - start
+
+
+def run(data: Path):
+    for slices, count in ((150, 200), (1500, 2000)):
+        print(
+            f"{slices:,} slices, {count:,} ROIs, {count // 50} findings to export: the command; from Python"
+        )
+        with tempfile.TemporaryDirectory() as temporary:
+            for words, inputs, function in jobs(Path(temporary), slices, count):
+                # Once before, so that the libraries are loaded and the kernels compiled.
+                if function and slices < 1000:
+                    function()
+                inside = f"{seconds(function):6.2f} s" if function else ""
+                command = [sys.executable, "-m", "viewer", *words.split(), *inputs]
+                print(
+                    f"  {words:28}{seconds(subprocess.run, command, check=True, capture_output=True):6.2f} s {inside}",
+                    flush=True,
+                )

@@ -1,0 +1,7 @@
+from tests.damage import damage_copies
+
+
+def test_damaged_copies_never_open_silently_wrong(tmp_path):
+    outcomes, wrong = damage_copies(tmp_path, 200)
+    assert not wrong
+    assert outcomes["told"] > 100

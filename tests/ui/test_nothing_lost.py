@@ -1,0 +1,92 @@
+import json
+import os
+import random
+import shutil
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from tests.samples import write_stack
+from tests.ui.random_edits import edit_at_random
+from viewer.imaging.rect import Rect
+
+
+@pytest.fixture
+def scan(tmp_path):
+    write_stack(tmp_path / "scan", [0, 2, 4])
+    return tmp_path / "scan"
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_random_actions_stay_in_step_with_the_store_and_all_undo(start, scan, seed):
+    reader, chance = start(scan), random.Random(seed)
+    session = reader.session
+    for _ in range(120):
+        edit_at_random(session, chance)
+        assert list(session.findings) == reader.saved == reader.read.findings.model.findings
+    while session.findings.redo_title:
+        session.redo()
+    last = reader.saved
+    while session.findings.undo_title:
+        session.undo()
+    assert last != reader.saved == []
+    while session.findings.redo_title:
+        session.redo()
+    assert reader.saved == last
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_killed_window_loses_nothing_that_it_showed(scan, home):
+    command = [sys.executable, "-m", "tests.ui.random_edits", scan, home / "killed", "6"]
+    outcome = json.loads(subprocess.check_output(command, cwd=Path(__file__).parents[2], timeout=120))
+    assert (outcome["kills"], outcome["lost"], outcome["changes"] > 0) == (6, 0, True)
+
+
+def test_a_full_disk_refuses_the_change_and_work_goes_on_afterwards(start, scan):
+    resource = pytest.importorskip("resource")
+    reader = start(scan)
+    reader.draw(Rect(2, 2, 8, 8))
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (4096, limits[1]))
+    try:
+        reader.draw(Rect(20, 10, 8, 8))
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert "not saved" in reader.notice
+    assert len(reader.session.findings) == len(reader.saved) == 1
+    reader.draw(Rect(20, 10, 8, 8))
+    assert len(reader.saved) == 2
+
+
+def test_a_scan_that_is_unplugged_can_still_be_read_and_its_findings_return(start, scan):
+    reader = start(scan)
+    shutil.move(scan, scan.with_name("elsewhere"))
+    reader.draw(Rect(2, 2, 8, 8))
+    assert reader.analyst.texture is not None
+    assert [finding.rect for finding in start(scan.with_name("elsewhere")).session.findings] == [
+        Rect(2, 2, 8, 8)
+    ]
+
+
+@pytest.mark.skipif(os.name == "nt", reason="an open file cannot be deleted there")
+def test_a_store_that_vanishes_is_not_written_into_the_void(start, scan, home):
+    reader = start(scan)
+    reader.draw(Rect(2, 2, 8, 8))
+    shutil.rmtree(home)
+    reader.draw(Rect(20, 10, 8, 8))
+    assert "not saved" in reader.notice
+    assert len(reader.session.findings) == 1
+
+
+def test_a_store_from_a_newer_version_is_refused_in_the_window_and_untouched(start, scan, home):
+    with closing(sqlite3.connect(home / "findings.sqlite")) as connection:
+        connection.executescript("CREATE TABLE future (x); PRAGMA user_version = 999")
+    before = (home / "findings.sqlite").read_bytes()
+    reader = start(scan)
+    reader.draw(Rect(2, 2, 8, 8))
+    assert "NOT being saved" in reader.window.unsaved.text()
+    assert (home / "findings.sqlite").read_bytes() == before
