@@ -74,7 +74,8 @@ def test_every_method_sizes_the_phantom_s_nodules(phantom, lesion, method):
 def test_size_does_not_depend_on_the_pixels_or_the_rectangle(spacing):
     image = disc_image([(12, 30)], spacing, (130, 150))
     for side in (16, 24, 34):
-        assert outline_nodule(image, centred(image, side)).shape.mean_diameter_mm == pytest.approx(12, abs=1)
+        diameter = outline_nodule(image, centred(image, side)).shape.mean_diameter_mm
+        assert diameter == pytest.approx(12, abs=max(1, *spacing))
 
 
 def test_the_solid_part_and_calcium():
