@@ -20,12 +20,15 @@ from viewer.imaging.files import open_file
 from viewer.imaging.image import Vector
 
 NOT_DICOM = "not a DICOM file"
+# Why the objects that may hold findings are not opened as images.
+REPORT, SEGMENTATION = "not an image (a structured report)", "not an image (a segmentation)"
 MAX_FRAMES = 20_000
 NATIVE_SYNTAXES = (uid.ImplicitVRLittleEndian, uid.ExplicitVRLittleEndian)
 
 _OWN_KEYWORDS = ("SOPInstanceUID", "InstanceNumber", "AcquisitionNumber", "ImagePositionPatient")
 _OWN_TAGS = [keyword_dict[keyword] for keyword in _OWN_KEYWORDS]
 _FRAME_COUNT = keyword_dict["NumberOfFrames"]
+_MODALITY = keyword_dict["Modality"]
 _WANTED = frozenset({*(keyword_dict[keyword] for keyword in KEYWORDS), *_OWN_TAGS, _FRAME_COUNT})
 # The functional groups of an enhanced image (PS3.3 §C.7.6.16) that hold what we read.
 _FUNCTIONAL_GROUPS = (
@@ -33,8 +36,8 @@ _FUNCTIONAL_GROUPS = (
     *("PixelValueTransformationSequence", "CTReconstructionSequence"),
 )
 
-# pydicom's warnings quote tag values, and so could print a patient's name.
-warnings.filterwarnings("ignore", module=r"pydicom\.")
+# These libraries' warnings quote tag values, and so could print a patient's name.
+warnings.filterwarnings("ignore", module=r"(py|high)dicom\.")
 
 
 class NotAnImage(InputError):
@@ -96,6 +99,8 @@ def _read_plain(file: BinaryIO, path: Path) -> list[Frame] | None:
     elements = find_elements(file, _WANTED)
     if elements is None or elements.values.pop(_FRAME_COUNT, b"1").strip() != b"1":
         return None
+    if elements.values.get(_MODALITY, b"").startswith(b"SEG"):
+        raise NotAnImage(SEGMENTATION)
     own = [elements.values.pop(tag, b"").rstrip(b"\0 ").decode("latin-1") for tag in _OWN_TAGS]
     tags = _describe_once(tuple(elements.values.items()), elements.syntax)
     return [_frame(path, 0, 1, elements.pixel_offset, tags, own)]
@@ -128,6 +133,8 @@ def _read_with_pydicom(path: Path) -> list[Frame]:
 
 
 def _frames_of(dataset: FileDataset, path: Path) -> list[Frame]:
+    if (modality := dataset.get("Modality")) in ("SR", "SEG"):
+        raise NotAnImage(REPORT if modality == "SR" else SEGMENTATION)
     pixels = dataset.get_item(PIXEL_DATA, keep_deferred=True)
     if not isinstance(pixels, RawDataElement):
         kind = uid.UID(dataset.get("SOPClassUID") or dataset.file_meta.get("MediaStorageSOPClassUID") or "")

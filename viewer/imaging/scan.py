@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from viewer.errors import InputError, cause_of
-from viewer.imaging.dicom_frames import NOT_DICOM, Frame, NotAnImage
+from viewer.imaging.dicom_frames import NOT_DICOM, REPORT, SEGMENTATION, Frame, NotAnImage, read_frames
 from viewer.imaging.files import exists, is_zip, zip_members
 from viewer.imaging.source import frames_in, is_picture
 from viewer.imaging.stack import Stack, build_stacks
@@ -50,6 +50,11 @@ class Memory(Protocol):
 class Scan:
     stacks: list[Stack]
     skipped: list[Skipped]
+
+    @property
+    def results(self) -> list[Path]:
+        """The structured reports and segmentations, which may hold findings."""
+        return [item.path for item in self.skipped if item.reason in (REPORT, SEGMENTATION)]
 
     def patients(self) -> list[list[Stack]]:
         """Each patient's stacks, best first; patients in the order of their ids."""
@@ -95,6 +100,16 @@ def scan_paths(
     if not frames:
         raise InputError(_nothing_found(paths, skipped))
     return Scan(build_stacks(frames), _excusing_programs(skipped, frames, paths))
+
+
+def is_result(path: Path) -> bool:
+    """Whether this is a structured report or a segmentation."""
+    try:
+        if path.is_file():
+            read_frames(path)
+    except InputError as error:
+        return str(error) in (REPORT, SEGMENTATION)
+    return False
 
 
 def _excusing_programs(skipped: list[Skipped], frames: list[Frame], paths: list[Path]) -> list[Skipped]:

@@ -24,7 +24,7 @@ class Exchange(QObject):
 
     def __init__(self, desk: Desk, tasks: Tasks, notices: NoticeBar, parent: QWidget) -> None:
         super().__init__(parent)
-        self._desk, self._tasks, self._notices, self._widget = desk, tasks, notices, parent
+        self._desk, self.tasks, self.notices, self._widget = desk, tasks, notices, parent
 
     def export_table(self, everything: bool) -> None:
         store = self._desk.store
@@ -36,12 +36,12 @@ class Exchange(QObject):
             if not findings:
                 raise InputError("There are no findings to export.")
         except InputError as error:
-            self._notices.post_error(str(error))
+            self.notices.post_error(str(error))
             return
         if path := ask_save(
             self._widget, "Export findings as an ROI table", "findings.csv", "CSV table (*.csv)"
         ):
-            self._tasks.start(
+            self.tasks.start(
                 lambda progress: export_findings(findings, path, diagnoses, progress),
                 lambda _: self.said.emit(f"Exported {counted(len(findings), 'finding')} to {path}"),
             )
@@ -49,13 +49,13 @@ class Exchange(QObject):
     def import_table(self, path: Path | None = None) -> None:
         if table := path or ask_open(self._widget, "Import an ROI table"):
             places = self._desk.session.places()
-            self._tasks.start(lambda progress: read_findings(table, places, progress), self._take_imported)
+            self.tasks.start(lambda progress: read_findings(table, places, progress), self.take_imported)
 
     def install_vgg16(self, from_folder: bool) -> None:
         name = from_folder and QFileDialog.getExistingDirectory(self._widget, f"The folder that holds {FILE}")
         if name or not from_folder:
             work = partial(install_weights, Path(name) if name else None)
-            self._tasks.start(work, lambda _: self.said.emit("VGG16 is installed."))
+            self.tasks.start(work, lambda _: self.said.emit("VGG16 is installed."))
 
     def copy_picture(self, picture: QPixmap) -> None:
         QGuiApplication.clipboard().setPixmap(picture)
@@ -68,7 +68,7 @@ class Exchange(QObject):
             if picture.save(str(path), quality=95 if path.suffix.lower() != ".png" else -1):
                 self.said.emit(f"The view is saved as {path}.{self._caution()}")
             else:
-                self._notices.post_error(
+                self.notices.post_error(
                     f"Cannot write {path}: check the folder, and that it ends in .png or .jpg."
                 )
 
@@ -76,7 +76,7 @@ class Exchange(QObject):
     def _caution() -> str:
         return "" if Identifiers.hidden else " It shows the patient's name and id; H hides them."
 
-    def _take_imported(self, outcome: tuple[list[Finding], list[str]]) -> None:
+    def take_imported(self, outcome: tuple[list[Finding], list[str]]) -> None:
         (findings, failures), session = outcome, self._desk.session
         fresh = not_yet_saved(findings, session.store)
         if fresh and not session.commit(IMPORT, [Change(None, finding) for finding in fresh]):
@@ -89,6 +89,6 @@ class Exchange(QObject):
             parts.append(f"{len(fresh) - len(here)} will show when their series is opened.")
         if failures:
             parts.append(f"{counted(len(failures), 'row')} failed: {failures[0]}.")
-        self._notices.post(Notice(" ".join(parts), failures[1:], severe=bool(failures), topic="import"))
+        self.notices.post(Notice(" ".join(parts), failures[1:], severe=bool(failures), topic="import"))
         if here:
             session.select(here[0])

@@ -1,6 +1,7 @@
 """The left panel: the series, the list of findings, and the selected one's label and note."""
 
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from PySide6.QtCore import (
@@ -22,13 +23,13 @@ from PySide6.QtWidgets import (
 )
 
 from viewer.errors import InputError
-from viewer.findings.finding import Finding
+from viewer.findings.finding import LOBES, Finding
 from viewer.imaging.marks import size_text
 from viewer.lungs.nodules.confirmed import DENSITY_TITLES, reported_size
 from viewer.ui.read.analyst import Analyst
 from viewer.ui.read.corner_text import citation
 from viewer.ui.read.desk import Desk
-from viewer.ui.widgets import ComboBox, column, framed, label, tooltip
+from viewer.ui.widgets import ComboBox, chooser, column, framed, label, tooltip
 
 Index = QModelIndex | QPersistentModelIndex
 
@@ -73,7 +74,9 @@ class FindingsModel(QAbstractListModel):
                 f"{DENSITY_TITLES[confirmed.density]} ✓",
             )
         return (
-            f"{index.row() + 1}   {size}  {' '.join(finding.label.split())}".strip()
+            "  ".join(
+                filter(None, (f"{index.row() + 1} ", finding.lobe, size, " ".join(finding.label.split())))
+            )
             + f"\n{citation(frame)} · {kind}"
         )
 
@@ -118,7 +121,12 @@ class FindingsPanel(QFrame):
         self.note.setPlaceholderText("Note (T)")
         self.note.setTabChangesFocus(True)
         self.note.setFixedHeight(70)
-        self._editor = framed(column(self.label, self.note))
+        self.lobe = chooser(
+            [("Lobe…", ""), *((title.capitalize(), key) for key, title in LOBES.items())],
+            "The lobe, for the report. Without one, the report names only the side.",
+        )
+        self.lobe.setAccessibleName("Lobe")
+        self._editor = framed(column(self.label, self.lobe, self.note))
         self.setLayout(
             column(
                 label("Series", "heading"),
@@ -135,6 +143,7 @@ class FindingsPanel(QFrame):
         self.label_text.editingFinished.connect(self._finish_label)
         self.label_text.returnPressed.connect(self.finished_typing)
         self.label.textActivated.connect(self._choose_label)
+        self.lobe.activated.connect(self._choose_lobe)
         self.note.textChanged.connect(lambda: desk.session.set_note(self.note.toPlainText()))
         analyst.model_changed.connect(self._suggest_labels)
         desk.findings_changed.connect(self._list_findings)
@@ -172,10 +181,21 @@ class FindingsPanel(QFrame):
             self.finished_typing.emit()
         self._highlight_selected()
         self._editor.setEnabled(finding is not None)
+        self._show_lobe()
         with QSignalBlocker(self.label), QSignalBlocker(self.note):
             self.label.setCurrentIndex(-1)
             self.label.setEditText(finding.label if finding else "")
             self.note.setPlainText(finding.note if finding else "")
+
+    def _show_lobe(self) -> None:
+        finding = self._desk.session.selected
+        self.lobe.setCurrentIndex(max(self.lobe.findData(finding.lobe if finding else ""), 0))
+
+    def _choose_lobe(self) -> None:
+        session = self._desk.session
+        if finding := session.selected:
+            session.edit("lobe", replace(finding, lobe=self.lobe.currentData()))
+        self.finished_typing.emit()
 
     def _type_label(self, text: str) -> None:
         self._analyst.set_labelling(True)

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field
 
-import numpy as np
 from PySide6.QtCore import QLineF, Qt
 from PySide6.QtGui import QPainter, QPen, QTransform
 
@@ -10,6 +9,7 @@ from viewer.imaging.image import Mask
 from viewer.imaging.rect import Rect
 from viewer.imaging.runs import Runs, runs_of
 from viewer.render import theme
+from viewer.render.marks import paint_outline
 from viewer.ui.read.nodule_analyst import NoduleAnalyst
 from viewer.ui.widgets import sentence
 
@@ -33,14 +33,7 @@ class NoduleDrawing:
     def paint(self, painter: QPainter, to_screen: QTransform, index: int) -> None:
         if index not in self.masks:
             return
-        rect, mask = self.masks[index]
-        # The pixels' own edges: what is outlined is exactly what is measured.
-        level = runs_of(np.diff(mask, axis=0, prepend=False, append=False), rect.x, rect.y)
-        upright = runs_of(np.diff(mask.T, axis=0, prepend=False, append=False), rect.y, rect.x)
-        edges = [QLineF(x, y, x + length, y) for y, x, length in level]
-        edges += [QLineF(x, y, x, y + length) for x, y, length in upright]
-        painter.setPen(QPen(theme.colour(theme.OUTLINE), 1))
-        painter.drawLines([to_screen.map(edge) for edge in edges])
+        paint_outline(painter, to_screen, *self.masks[index])
         axes = [to_screen.map(axis) for axis in self.axes.get(index, ())]
         if axes and axes[0].length() >= _LEAST_AXIS_PIXELS:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)

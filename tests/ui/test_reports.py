@@ -1,0 +1,101 @@
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from PySide6.QtGui import QGuiApplication
+from PySide6.QtWidgets import QFileDialog
+
+from tests.samples import GROUND_GLASS, OTHER_GROUND_GLASS
+from viewer.progress import Progress
+
+
+def copied(reader):
+    reader.keys("Ctrl+R")
+    reader.settle()
+    return QGuiApplication.clipboard().text()
+
+
+@pytest.fixture
+def marked(reader):
+    reader.draw(GROUND_GLASS)
+    return reader
+
+
+def test_one_key_copies_the_report_with_the_lobe_and_blind_mode_holds(reader):
+    QGuiApplication.clipboard().setText("the previous patient's report")
+    assert copied(reader) == "" and "no findings" in reader.notice
+    reader.draw(GROUND_GLASS)
+    reader.choose(reader.read.findings.lobe, "LLL")
+    assert reader.saved[0].lobe == "LLL"
+    assert "1. Left lower lobe: opacity" in (text := copied(reader)) and "Finding 1: indeterminate" in text
+    reader.keys("Ctrl+Z", "B")
+    assert reader.read.findings.lobe.currentData() == ""
+    assert "1. Left lung" in (text := copied(reader)) and "withheld" in text and "COVID" not in text
+    sr = reader.window.commands.reports.results_for_pacs()(Progress())[-1]
+    values = " ".join(element.value for element in sr.iterall() if isinstance(element.value, str))
+    assert "withheld" in values and "COVID" not in values and "Probability" not in values
+    reader.keys("L")
+    reader.type("cov")
+    assert "withheld" in copied(reader)
+    reader.keys("Return")
+    assert "Finding 1: indeterminate" in copied(reader)
+
+
+def test_the_pdf_follows_hidden_identifiers_and_can_be_cancelled(marked, monkeypatch, tmp_path):
+    monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda _, __, name, ___: (str(tmp_path / name), ""))
+    for keys in (["Ctrl+P"], ["H", "Ctrl+P", "H"]):
+        marked.keys(*keys)
+        marked.settle()
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["report-DEMO.pdf", "report.pdf"]
+    (tmp_path / "report-DEMO.pdf").unlink()
+
+    def cancel_once_drawing(progress):
+        if progress and progress.stage == "Drawing the report":
+            marked.window.cancel.click()
+
+    marked.window.tasks.progressed.connect(cancel_once_drawing)
+    marked.keys("Ctrl+P")
+    marked.settle()
+    assert [path.name for path in tmp_path.iterdir()] == ["report.pdf"] and not marked.notice
+
+
+def test_results_for_a_pacs_are_built_on_a_worker_and_name_the_patient(marked):
+    marked.menu("Leave out identifiers")
+    with ThreadPoolExecutor(1) as worker:
+        datasets = worker.submit(marked.window.commands.reports.results_for_pacs(), Progress()).result()
+    assert [(each.Modality, each.PatientID) for each in datasets] == [("SEG", "DEMO"), ("SR", "DEMO")]
+
+
+def test_exported_results_offer_their_findings_on_another_computer(
+    start, phantom_folder, answer_dialogs, tmp_path, monkeypatch
+):
+    scan = shutil.copytree(phantom_folder, tmp_path / "scan")
+    first = start(scan)
+    first.draw(GROUND_GLASS)
+    first.draw(OTHER_GROUND_GLASS)
+    answer_dialogs(scan)
+    first.menu("Export DICOM results…")
+    first.settle()
+    answer_dialogs(tmp_path)
+    first.menu("Export NIfTI masks…")
+    first.settle()
+    assert len(list((tmp_path / "masks-DEMO").glob("finding-*"))) == 2
+    contents = [finding.content for finding in first.saved]
+    first.window.open_paths([scan])
+    first.settle()
+    assert first.notice == ""
+
+    monkeypatch.setenv("GROUNDGLASS_HOME", str(tmp_path / "elsewhere"))
+    second = start(scan)
+    assert second.notice == "DICOM results hold 2 findings of this series." and not second.saved
+    assert len(second.read.opener.scan.stacks) == 1
+    second.click(second.window.notices.remedy)
+    assert [finding.content for finding in second.saved] == contents
+    second.keys("Ctrl+Z")
+
+    third = start((scan / "results-DEMO").rename(tmp_path / "apart") / "segmentation.dcm")
+    assert "not open" in third.notice
+    for _ in ("Open the series", "Restore"):
+        third.click(third.window.notices.remedy)
+        third.settle()
+    assert [finding.content for finding in third.saved] == contents

@@ -1,0 +1,123 @@
+"""A report as a PDF. It is drawn a part at a time, so that the window can stay alive between them."""
+
+from collections.abc import Generator
+from pathlib import Path
+
+from PySide6.QtCore import QBuffer, QIODevice, QMarginsF, QRectF, QSizeF, Qt, QUrl
+from PySide6.QtGui import (
+    QAbstractTextDocumentLayout,
+    QFont,
+    QPageSize,
+    QPainter,
+    QPalette,
+    QPdfWriter,
+    QTextDocument,
+)
+
+from viewer import __version__
+from viewer.errors import blaming
+from viewer.exchange.report.contents import Report
+from viewer.folders import replacing
+from viewer.progress import Progress
+from viewer.render import theme
+from viewer.render.report_sheets import STYLE, Sheet, patient_line, report_sheets, sheet_count
+
+# Lengths are in pixels of this resolution; text and lines stay sharp at any size.
+_DPI = 96
+_MARGINS_PT = QMarginsF(40, 34, 40, 24)
+_FOOT, _GAP = 22, 14
+
+
+def save_pdf(report: Report, path: Path, progress: Progress | None = None) -> None:
+    """Needs a Qt application, and its thread."""
+    for _ in saving_pdf(report, path, progress or Progress()):
+        pass
+
+
+def saving_pdf(report: Report, path: Path, progress: Progress) -> Generator[None]:
+    """Yields between parts. The file is written only at the end, and its metadata never names the patient."""
+    progress.begin("Drawing the report", sheet_count(report))
+    buffer = QBuffer()
+    buffer.open(QIODevice.OpenModeFlag.WriteOnly)
+    writer = QPdfWriter(buffer)
+    writer.setTitle("Report of findings")
+    writer.setCreator(f"Groundglass {__version__}")
+    writer.setResolution(_DPI)
+    writer.setPageSize(QPageSize(QPageSize.PageSizeId.A4))
+    writer.setPageMargins(_MARGINS_PT, writer.pageLayout().Unit.Point)
+    page = QSizeF(writer.width(), writer.height() - _FOOT)
+    # Each document, which of its pages, and how far down it starts; by page of the file.
+    pages: list[list[tuple[QTextDocument, int, float]]] = []
+    top = page.height()
+    for sheet in report_sheets(report):
+        document = _document(sheet, page.width())
+        height = document.size().height()
+        if top + height <= page.height():
+            pages[-1].append((document, 0, top))
+        elif height <= page.height():
+            pages.append([(document, 0, top := 0)])
+        else:
+            document.setPageSize(page)
+            pages += [[(document, k, 0)] for k in range(document.pageCount())]
+            top, height = page.height(), 0
+        top += height + _GAP
+        progress.advance()
+        yield
+    progress.begin("Writing the PDF", len(pages))
+    with QPainter(writer) as painter:
+        for number, parts in enumerate(pages, 1):
+            if number > 1:
+                writer.newPage()
+            for document, part, start in parts:
+                _paint(painter, document, QRectF(0, part * page.height(), page.width(), page.height()), start)
+                yield
+            _paint_foot(painter, page, patient_line(report), f"Page {number} of {len(pages)}")
+            progress.advance()
+    with blaming(f"Cannot write {path}", OSError), replacing(path) as partial:
+        partial.write_bytes(buffer.data().data())
+
+
+def _font(pixels: int) -> QFont:
+    font = theme.font(pixels)
+    # Hinting for a screen would space the letters unevenly on paper.
+    font.setHintingPreference(QFont.HintingPreference.PreferNoHinting)
+    # Ligatures and a font's other digits cannot be searched for or copied.
+    font.clearFeatures()
+    font.setFeature(QFont.Tag("liga"), 0)
+    return font
+
+
+def _document(sheet: Sheet, width: float) -> QTextDocument:
+    document = QTextDocument()
+    document.setUseDesignMetrics(True)
+    document.setDocumentMargin(0)
+    document.setDefaultFont(_font(11))
+    document.setDefaultStyleSheet(STYLE)
+    for name, picture in sheet.pictures.items():
+        document.addResource(QTextDocument.ResourceType.ImageResource, QUrl(name), picture)
+    document.setHtml(sheet.html)
+    document.setTextWidth(width)
+    return document
+
+
+def _paint(painter: QPainter, document: QTextDocument, part: QRectF, top: float) -> None:
+    context = QAbstractTextDocumentLayout.PaintContext()
+    # The application's own text colour is for a dark window.
+    context.palette.setColor(QPalette.ColorRole.Text, theme.colour(theme.BACKGROUND))
+    context.clip = part
+    painter.save()
+    painter.translate(0, top - part.top())
+    painter.setClipRect(part)
+    document.documentLayout().draw(painter, context)
+    painter.restore()
+
+
+def _paint_foot(painter: QPainter, page: QSizeF, patient: str, number: str) -> None:
+    foot = QRectF(0, page.height(), page.width(), _FOOT)
+    painter.setFont(_font(9))
+    painter.setPen(theme.colour(theme.PAPER.text))
+    patient = painter.fontMetrics().elidedText(
+        patient, Qt.TextElideMode.ElideMiddle, int(0.85 * page.width())
+    )
+    for text, side in ((patient, Qt.AlignmentFlag.AlignLeft), (number, Qt.AlignmentFlag.AlignRight)):
+        painter.drawText(foot, side | Qt.AlignmentFlag.AlignBottom | Qt.AlignmentFlag.AlignAbsolute, text)
