@@ -10,6 +10,7 @@ import click
 
 from viewer import __version__
 from viewer.cli.collection import collection
+from viewer.cli.export import export
 from viewer.cli.inspect import demo, info, models, weights
 from viewer.cli.measure import measure
 from viewer.cli.study import study
@@ -55,7 +56,7 @@ def view(paths: tuple[Path, ...], with_demo: bool) -> None:
     sys.exit(run_window(list(paths), with_demo))
 
 
-for command in (info, features, measure, opinion, suggest, study, collection, models, weights, demo):
+for command in (info, features, measure, opinion, suggest, export, study, collection, models, weights, demo):
     groundglass.add_command(command)
 
 

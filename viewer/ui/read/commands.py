@@ -11,6 +11,7 @@ from viewer.ui.actions import WIDE_WINDOW, add_action, add_toggle, with_caption
 from viewer.ui.identifiers import shown
 from viewer.ui.preferences import Preferences
 from viewer.ui.read.desk import Tool
+from viewer.ui.read.report_commands import add_report_commands
 from viewer.ui.read.view_commands import ViewCommands
 from viewer.ui.read.workspace import ReadWorkspace
 
@@ -93,7 +94,8 @@ class ReadCommands:
             lambda: read.exchange.save_picture(read.views.picture()),
             "Ctrl+S",
         )
-        self._need_series += [export, picture]
+        self.reports = add_report_commands(menu, read)
+        self._need_series += [export, picture, *self.reports.actions]
 
     def _list_recent(self, menu: QMenu) -> None:
         menu.clear()

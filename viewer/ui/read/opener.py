@@ -14,7 +14,7 @@ from viewer.imaging.files import exists
 from viewer.imaging.identity import patient_doubt
 from viewer.imaging.image import Image
 from viewer.imaging.library import Entry, library_entries, scan_and_remember
-from viewer.imaging.scan import Scan, scan_paths
+from viewer.imaging.scan import Scan, is_result, scan_paths
 from viewer.imaging.series import Series
 from viewer.imaging.source import Source, read_image
 from viewer.imaging.stack import Stack
@@ -34,6 +34,8 @@ class Opener(QObject):
     previewed = Signal(object)
     # Loading has ended, whole or not.
     settled = Signal()
+    # The paths, when all of them are structured reports or segmentations.
+    results_opened = Signal(list)
 
     def __init__(
         self, desk: Desk, tasks: Tasks, notices: NoticeBar, preferences: Preferences, parent: QObject
@@ -60,6 +62,9 @@ class Opener(QObject):
         """
         # The side is chosen now: the reader may turn to the other while the scan runs.
         paths, session = [path.absolute() for path in paths], into or self._desk.session
+        if paths and all(map(is_result, paths)):
+            self.results_opened.emit(paths)
+            return
         previews: list[tuple[Frame, Image]] = []
 
         def preview(frame: Frame) -> None:
