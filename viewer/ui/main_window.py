@@ -132,6 +132,7 @@ class MainWindow(QMainWindow):
         self.toolbar.setIconSize(QSize(18, 18))
         self.commands = ReadCommands(self.read, self.preferences, self.menus, self.toolbar)
         self.pacs = PacsCommands(self.read, self.tasks, self.notices, self.preferences, self.menus["PACS"])
+        self.pacs.set_results(self.commands.reports.results_for_pacs)
         self.menuBar().setCornerWidget(self.pacs.priors_button)
         self.switch = QTabBar(drawBase=False, expanding=False)
         self.switch.setFocusPolicy(Qt.FocusPolicy.NoFocus)
