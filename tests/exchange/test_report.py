@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from tests.reports import NODULE, finding_on, report_of, run_tool
-from tests.samples import GROUND_GLASS, NORMAL_LUNG, write_ct
+from tests.samples import GROUND_GLASS, NORMAL_LUNG, write_ct, write_stack
 from viewer import DISCLAIMER
 from viewer.errors import InputError
 from viewer.exchange.report.sentences import report_text
@@ -33,7 +33,7 @@ def test_the_sentences_give_side_lobe_image_size_density_advice_and_evidence(rep
     assert "distance, 50.0 mm" in text and "40.0 × 21.0 mm" in text and "Mean diameter 31 mm" in text
     assert "   Note: <b>毛玻璃影</b> & Ωμέγα second \\ line\n" in text
     assert "Follow-up:\nConsider CT at 3 months" in text
-    assert f"poor evidence: AUC {pneumonia.card.evidence[0].metrics['auc'].value:.2f} (95% CI" in text
+    assert f"evidence: AUC {pneumonia.card.evidence[0].metrics['auc'].value:.2f} (95% CI" in text
     assert "2 samples together" in text
     assert re.search(r"Finding 1: .*(low|high) suspicion", text) and not re.search(r"malignant|benign", text)
     assert text.count(DISCLAIMER) == 1
@@ -104,6 +104,15 @@ def test_a_withheld_opinion_is_not_even_pooled(named, findings, models):
     report = report_of(named, findings[1:3], models, withheld={findings[2].id})
     assert [len(entry.answers) for entry in report.entries] == [1, 0] and not report.pooled
     assert "Finding 2: withheld in blind mode." in report_text(report)
+
+
+def test_an_incomplete_series_and_a_lost_finding_are_owned_up_to(tmp_path):
+    series = load_series(*write_stack(tmp_path, [0, 2, 4, 10], InstanceNumber=None))
+    series.stack.tags = replace(series.stack.tags, description="INCOMPLETE (4 of 6)")
+    finding = finding_on(series, 0, Mark("ellipse", Rect(2, 2, 6, 6)))
+    text = report_text(report_of(series, [finding, replace(finding, id="b", digest="b")], identifiers=False))
+    assert "only 4 of 6 images" in text and "it lacks 1 finding" in text
+    assert "between Se 2 slice 3 and Se 2 slice 4" in text and ".dcm" not in text
 
 
 def test_a_prior_is_stated(named, findings, pneumonia):

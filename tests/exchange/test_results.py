@@ -105,6 +105,14 @@ def test_opening_them_restores_the_findings_once(files, named, findings):
         assert both.missing_from(moved[1:]) == both.findings[:1]
 
 
+def test_they_survive_a_pacs_that_stores_implicit_vr(files, named, findings, tmp_path):
+    def as_implicit(dataset):
+        dataset.file_meta.TransferSyntaxUID = uid.ImplicitVRLittleEndian
+
+    stored = altered(files["seg"], tmp_path, as_implicit)
+    assert everything_in(restored(named, stored).findings[1]) == everything_in(findings[1])
+
+
 def test_the_standard_content_alone_restores_the_marks(files, named, findings, report, tmp_path):
     sr, seg = (altered(files[kind], tmp_path, Dataset.remove_private_tags) for kind in ("sr", "seg"))
     found = restored(named, sr).findings

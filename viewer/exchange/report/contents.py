@@ -13,6 +13,7 @@ from viewer.exchange.words import counted, one_line
 from viewer.findings.finding import Finding
 from viewer.imaging.dicom_frames import Frame
 from viewer.imaging.image import Image, Mask
+from viewer.imaging.incomplete import shortfall
 from viewer.imaging.rect import Rect
 from viewer.imaging.series import Series
 from viewer.lungs.mask import lung_mask
@@ -214,6 +215,8 @@ def _cautions(request: Request, reported: int) -> list[str]:
                 cautions = [
                     each.replace(stack.frames[index].path.name, f"slice {index + 1}") for each in cautions
                 ]
+    if count := shortfall(stack.tags):
+        cautions.append(f"INCOMPLETE: only {count} images of this series came from the PACS.")
     if series.failures:
         cautions.append(f"{counted(len(series.failures), 'image')} of this series could not be read.")
     if missing := len(request.findings) - reported:

@@ -113,7 +113,8 @@ def nodule_name(entry: Entry) -> str:
 def _nodule(report: Report, entry: Entry) -> list[str]:
     confirmed, outline, section = entry.finding.confirmed, entry.outline, entry.section
     figures = [f"volume {entry.volume_mm3:,.0f} mm³"] if entry.volume_mm3 else []
-    figures += [f"mean attenuation {signed(outline.mean_hu)} HU"] if outline else []
+    # The edge pulls a small solid nodule's mean down to where it could be taken for fat.
+    figures += [f"mean {signed(outline.mean_hu)} HU with its partly aerated edge"] if outline else []
     details = [", ".join(figures)] * bool(figures)
     if confirmed:
         what = f"{nodule_name(entry)}, {reported_size(confirmed.long_mm, confirmed.short_mm)}"

@@ -1,4 +1,4 @@
-"""The coded concepts of our DICOM objects. Those that no standard has are in a private scheme."""
+"""The coded concepts of our DICOM objects. Those that pydicom's dictionary lacks are in a private scheme."""
 
 from pydicom.sr.codedict import codes
 from pydicom.sr.coding import Code

@@ -44,7 +44,7 @@ def structured_report(
     for entry in report.entries:
         groups.append(_group(report, entry, sources))
         if segmentation and entry.extent and entry.volume_mm3:
-            groups.append(_volume_group(entry, entry.volume_mm3, segmentation))
+            groups.append(_volume_group(entry, entry.extent.volume_mm3, segmentation))
         progress.advance()
     device = sr.DeviceObserverIdentifyingAttributes(
         stand_in_uid("device"), MAKER, MAKER, f"{MAKER} {__version__}"

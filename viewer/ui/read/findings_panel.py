@@ -10,6 +10,7 @@ from PySide6.QtCore import (
     QModelIndex,
     QPersistentModelIndex,
     QSignalBlocker,
+    QSize,
     Qt,
     Signal,
 )
@@ -40,7 +41,7 @@ class FindingsModel(QAbstractListModel):
     def __init__(self, desk: Desk, parent: QFrame) -> None:
         super().__init__(parent)
         self.findings: list[Finding] = []
-        self._desk = desk
+        self._desk, self._panel = desk, parent
 
     def reload(self) -> None:
         findings = list(self._desk.session.findings)
@@ -57,6 +58,9 @@ class FindingsModel(QAbstractListModel):
 
     def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
         finding, series = self.findings[index.row()], self._desk.session.series
+        if role == Qt.ItemDataRole.SizeHintRole:
+            # Other scripts' lines are taller, and Qt drops a second line that does not fit.
+            return QSize(0, 3 * self._panel.fontMetrics().lineSpacing())
         if role == Qt.ItemDataRole.ToolTipRole and finding.note:
             return tooltip(finding.note)
         if (
