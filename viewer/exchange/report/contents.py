@@ -210,11 +210,10 @@ def _cautions(request: Request, reported: int) -> list[str]:
     cautions = ["This is a synthetic phantom, not a patient."] * stack.tags.synthetic + stack.notes
     if not request.options.identifiers:
         # An image without a number is cited by its file's name.
-        for index in {k + step for k in stack.gaps_mm for step in (0, 1)}:
-            if stack.frames[index].instance_number is None:
-                cautions = [
-                    each.replace(stack.frames[index].path.name, f"slice {index + 1}") for each in cautions
-                ]
+        for index, frame in sorted(enumerate(stack.frames), key=lambda each: -len(each[1].path.name)):
+            if frame.instance_number is None:
+                pattern = rf"(?<![\w.]){re.escape(frame.path.name)}(?!\w|\.\w)"
+                cautions = [re.sub(pattern, f"slice {index + 1}", each) for each in cautions]
     if count := shortfall(stack.tags):
         cautions.append(f"INCOMPLETE: only {count} images of this series came from the PACS.")
     if series.failures:
