@@ -193,6 +193,44 @@ def test_frames_of_a_multi_frame_image_are_referred_to_by_number(tmp_path):
         assert found.content == finding.content
 
 
+def test_another_programs_cropped_and_flipped_label_map_gives_its_nodule_and_not_its_organ(tmp_path):
+    blank = (
+        "PatientName",
+        "PatientBirthDate",
+        "PatientSex",
+        "AccessionNumber",
+        "StudyID",
+        "StudyDate",
+        "StudyTime",
+    )
+    header = dict.fromkeys(blank, "") | {
+        "StudyInstanceUID": "1.2",
+        "FrameOfReferenceUID": "1.3",
+        "SliceThickness": 2,
+    }
+    sources = [pydicom.dcmread(path) for path in write_stack(tmp_path / "ct", [0, 2, 4], **header)]
+    labels = np.ones((1, 6, 8), np.uint8)
+    labels[0, 1:3, 2:5] = 2
+    kinds = {"Lung": codes.SCT.Lung, "Nodule A": codes.SCT.Nodule}
+    hd.seg.Segmentation(
+        sources,
+        labels,
+        "LABELMAP",
+        [
+            hd.seg.SegmentDescription(number, name, codes.SCT.Tissue, kind, "MANUAL")
+            for number, (name, kind) in enumerate(kinds.items(), 1)
+        ],
+        *(uid.generate_uid(), 9, uid.generate_uid(), 1, "Other", "Other", "1", "1"),
+        pixel_measures=hd.PixelMeasuresSequence((0.5, 0.8), 2),
+        plane_orientation=hd.PlaneOrientationSequence("PATIENT", (1, 0, 0, 0, -1, 0)),
+        plane_positions=[hd.PlanePositionSequence("PATIENT", (10 * 0.8, 15 * 0.5, 2))],
+    ).save_as(tmp_path / "other.dcm")
+    series = load_series(tmp_path / "ct")
+    (nodule,) = restored(series, tmp_path / "other.dcm").findings
+    assert (nodule.digest, nodule.label) == (series.image(1).digest, "Nodule A")
+    assert nodule.mask == ((13, 12, 3), (14, 12, 3))
+
+
 def test_automatic_opacities_are_named_so_and_never_become_findings(phantom, tmp_path):
     (path,) = saved(report_of(phantom, []), tmp_path, automatic=True).values()
     segments = pydicom.dcmread(path).SegmentSequence
