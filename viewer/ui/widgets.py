@@ -173,11 +173,3 @@ def copy_rows(columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> N
     text = io.StringIO()
     write_sheet(text, columns, rows, delimiter="\t")
     QGuiApplication.clipboard().setText(text.getvalue())
-
-
-def sentence(text: str) -> str:
-    return text and text[0].upper() + text[1:] + ("" if text.endswith((".", "…", "?")) else ".")
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

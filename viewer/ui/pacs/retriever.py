@@ -13,6 +13,7 @@ from viewer.exchange.pacs.nodes import Node, load_settings
 from viewer.exchange.pacs.priors import Priors, find_priors
 from viewer.exchange.pacs.records import SeriesRecord
 from viewer.exchange.pacs.retrieve import Retrieved, retrieve
+from viewer.exchange.words import counted
 from viewer.imaging.identity import patient_doubt
 from viewer.imaging.library import Entry
 from viewer.imaging.stack import Stack
@@ -21,7 +22,6 @@ from viewer.ui.notice_bar import Notice, NoticeBar
 from viewer.ui.pacs.activity import Activity
 from viewer.ui.read.workspace import ReadWorkspace
 from viewer.ui.tasks import Tasks
-from viewer.ui.widgets import counted
 
 T = TypeVar("T")
 

@@ -10,13 +10,13 @@ from viewer.exchange.pacs.cache import Cache
 from viewer.exchange.pacs.nodes import Node
 from viewer.exchange.pacs.records import SeriesRecord, StudyRecord
 from viewer.exchange.pacs.search import Matches, find_series, find_studies
+from viewer.imaging.dicom_words import date_text
 from viewer.ui.identifiers import shown
 from viewer.ui.pacs.activity import Activity, set_default
 from viewer.ui.pacs.node_chooser import NodeChooser
 from viewer.ui.pacs.query_form import QueryForm
 from viewer.ui.pacs.record_list import RecordList, name_text
 from viewer.ui.pacs.retriever import Retriever
-from viewer.ui.read.corner_text import date_text
 from viewer.ui.tasks import Tasks
 from viewer.ui.widgets import button, column, label, row
 

@@ -9,14 +9,15 @@ from PySide6.QtWidgets import QDialog, QWidget
 
 from viewer.exchange.pacs.records import text_of
 from viewer.exchange.pacs.send import Delivery, kind_of, send_datasets
+from viewer.exchange.words import counted
+from viewer.imaging.dicom_words import date_text
 from viewer.progress import Progress
 from viewer.ui.identifiers import shown
 from viewer.ui.pacs.activity import Activity, set_default
 from viewer.ui.pacs.node_chooser import NodeChooser
 from viewer.ui.pacs.record_list import RecordList, name_text
-from viewer.ui.read.corner_text import date_text
 from viewer.ui.tasks import Tasks
-from viewer.ui.widgets import button, column, counted, label, row
+from viewer.ui.widgets import button, column, label, row
 
 _COLUMNS = {"Object": 160, "Description": 200, "Patient": 170, "ID": 110, "Study date": 90}
 _LISTED_PROBLEMS = 4

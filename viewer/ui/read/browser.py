@@ -9,13 +9,15 @@ from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QFileDialog, QFrame, QLineEdit, QTreeWidget, QTreeWidgetItem
 
+from viewer.exchange.words import counted
+from viewer.imaging.dicom_words import date_text
 from viewer.imaging.library import Entry, forget_library, library_entries, scan_and_remember
 from viewer.imaging.thumbnail import image_thumbnail
 from viewer.ui.identifiers import shown
-from viewer.ui.read.corner_text import date_text, patient_text, series_title
+from viewer.ui.read.corner_text import patient_text, series_title
 from viewer.ui.tasks import Tasks
 from viewer.ui.thumbnails import Thumbnails
-from viewer.ui.widgets import button, column, counted, label, row
+from viewer.ui.widgets import button, column, label, row
 
 _SIDE = 56
 _COLUMNS = {

@@ -2,13 +2,12 @@
 
 from viewer.imaging.dicom_frames import Frame
 from viewer.imaging.dicom_tags import Tags
+from viewer.imaging.dicom_words import age_text, date_text, name_forms
 from viewer.imaging.geometry import position_text
 from viewer.imaging.image import Image
 from viewer.imaging.series import Series
 from viewer.imaging.windowing import Window
 from viewer.ui.identifiers import Identifiers, shown
-
-_AGE_UNITS = {"Y": "y", "M": "months", "W": "weeks", "D": "days"}
 
 
 def patient_name(tags: Tags) -> str:
@@ -28,16 +27,10 @@ def citation(frame: Frame) -> str:
     return frame.citation.replace(frame.path.name, shown(frame.path.name, "Image"))
 
 
-def date_text(date: str) -> str:
-    return f"{date[:4]}-{date[4:6]}-{date[6:]}" if len(date) == 8 and date.isdigit() else date
-
-
 def patient_lines(tags: Tags) -> list[str]:
     if Identifiers.hidden:
         return ["Identifiers hidden"]
-    age = tags.patient_age
-    if age[:-1].isdecimal() and age[-1] in _AGE_UNITS:
-        age = f"{int(age[:-1])} {_AGE_UNITS[age[-1]]}"
+    age = age_text(tags.patient_age)
     identifier = f"ID {tags.patient_id}" if tags.patient_id else ""
     return _present(
         _name(tags), identifier, ", ".join(_present(tags.patient_sex, age)), date_text(tags.study_date)
@@ -96,9 +89,7 @@ def warning_lines(frame: Frame, series: Series | None, index: int) -> list[str]:
 
 def _name(tags: Tags) -> str:
     """Family name first, in the first script that the name is given in."""
-    written = next(filter(None, tags.patient_name.split("=")), "")
-    family, *others = written.split("^")
-    return ", ".join(_present(family, " ".join(_present(*others))))
+    return next(iter(name_forms(tags.patient_name)), "")
 
 
 def _present(*parts: str) -> list[str]:

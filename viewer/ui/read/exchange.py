@@ -8,6 +8,7 @@ from PySide6.QtGui import QGuiApplication, QPixmap
 from PySide6.QtWidgets import QFileDialog, QWidget
 
 from viewer.errors import InputError
+from viewer.exchange.words import counted
 from viewer.findings.document import IMPORT
 from viewer.findings.finding import Change, Finding
 from viewer.findings.table import export_findings, not_yet_saved, read_findings
@@ -16,7 +17,7 @@ from viewer.ui.identifiers import Identifiers
 from viewer.ui.notice_bar import Notice, NoticeBar
 from viewer.ui.read.desk import Desk
 from viewer.ui.tasks import Tasks
-from viewer.ui.widgets import ask_open, ask_save, counted
+from viewer.ui.widgets import ask_open, ask_save
 
 
 class Exchange(QObject):

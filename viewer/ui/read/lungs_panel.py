@@ -3,10 +3,11 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QFrame, QLabel, QListWidget, QListWidgetItem
 
+from viewer.exchange.words import counted
 from viewer.render import theme
 from viewer.ui.read.desk import Desk
 from viewer.ui.read.finder import Finder
-from viewer.ui.widgets import button, column, counted, framed, label, row
+from viewer.ui.widgets import button, column, framed, label, row
 
 _INTRODUCTION = (
     "Finds ground glass and consolidation in this series. Nothing is a finding until you accept it."

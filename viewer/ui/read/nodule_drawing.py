@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 from PySide6.QtCore import QLineF, Qt
 from PySide6.QtGui import QPainter, QPen, QTransform
 
+from viewer.exchange.words import sentence
 from viewer.imaging.image import Mask
 from viewer.imaging.rect import Rect
 from viewer.imaging.runs import Runs, runs_of
 from viewer.render import theme
 from viewer.render.marks import paint_outline
 from viewer.ui.read.nodule_analyst import NoduleAnalyst
-from viewer.ui.widgets import sentence
 
 # Shorter axes on screen would only hide the nodule.
 _LEAST_AXIS_PIXELS = 28

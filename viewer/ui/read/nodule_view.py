@@ -6,16 +6,17 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
+from viewer.exchange.words import sentence
 from viewer.lungs.nodules.confirmed import reported_size
 from viewer.opinion.card import Card
 from viewer.opinion.verdict import INDETERMINATE, Opinion
+from viewer.opinion.wording import stated_share
 from viewer.render import theme
 from viewer.ui.read.analyst import Analyst
 from viewer.ui.read.corner_text import citation
 from viewer.ui.read.desk import Desk
 from viewer.ui.read.nodule_analyst import NoduleAnalyst
-from viewer.ui.read.verdict_view import stated_share
-from viewer.ui.widgets import sentence, tooltip
+from viewer.ui.widgets import tooltip
 
 _QUESTIONS = {"nodule": "Nodule?", "density": "Type", "malignancy": "Suspicion"}
 _LINE, _ANSWER, _TITLE_WIDTH = 17, 24, 72

@@ -8,6 +8,7 @@ from pathlib import Path
 from PySide6.QtCore import QObject, Signal
 
 from viewer.errors import InputError
+from viewer.exchange.words import counted
 from viewer.imaging.dicom_frames import Frame
 from viewer.imaging.dicom_pixels import image_of
 from viewer.imaging.files import exists
@@ -25,7 +26,6 @@ from viewer.ui.read.corner_text import patient_name, series_title
 from viewer.ui.read.desk import Desk
 from viewer.ui.read.session import Guest, Session
 from viewer.ui.tasks import Task, Tasks
-from viewer.ui.widgets import counted
 
 
 class Opener(QObject):

@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QButtonGroup, QFrame, QLabel, QPushButton
 from viewer.opinion.card import Evidence
 from viewer.opinion.library import model_files
 from viewer.opinion.model import SUFFIX
+from viewer.opinion.wording import origin_text, premise_text, trust_text
 from viewer.ui.read import evidence_text
 from viewer.ui.read.analyst import Analyst
 from viewer.ui.read.desk import Desk
@@ -100,7 +101,7 @@ class OpinionPanel(QFrame):
         for scope in (self.one, self.pooled):
             scope.setVisible(not self._analyst.asks_slice)
         self._evidence.setVisible(model is not None)
-        self.premise.setText(evidence_text.premise_text(model.card) if model else "")
+        self.premise.setText(premise_text(model.card) if model else "")
         if model:
             card = model.card
             self._prior_title.setText(f"Prior for {card.title_of(card.classes[0])}")
@@ -108,7 +109,7 @@ class OpinionPanel(QFrame):
                 self.prior.setValue(round(100 * (self._analyst.prior or 1 / len(card.classes))))
             self.weaknesses.setText(evidence_text.weakness_list(card))
             credit = f"\nData: {card.wording.credit}" if card.wording.credit else ""
-            self._origin.setText(evidence_text.origin_text(card) + credit)
+            self._origin.setText(origin_text(card) + credit)
 
     def _show_opinion(self) -> None:
         analyst = self._analyst
@@ -121,7 +122,7 @@ class OpinionPanel(QFrame):
         self.roc.show_case(evidence, opinion.scores if opinion else None)
         if model and evidence and (evidence is not self._shown[0] or analyst.prior != self._shown[1]):
             self._shown = evidence, analyst.prior
-            self.trust.setText(evidence_text.trust_text(evidence))
+            self.trust.setText(trust_text(evidence))
             self.metrics.setText(evidence_text.metric_table(model.card, evidence, analyst.prior))
 
     def _why_no_opinion(self) -> tuple[str, str]:

@@ -7,6 +7,7 @@ from PySide6.QtGui import QFontMetricsF, QPainter, QPen, QTransform
 
 from viewer.imaging.marks import Mark
 from viewer.render import theme
+from viewer.render.marks import paint_mark
 
 MARGIN = 8
 LINE = 16
@@ -92,16 +93,7 @@ class Overlay:
             to_screen.mapRect(QRectF(*mark.rect)),
         )
         ends = [to_screen.map(QPointF(*point)) for point in mark.points]
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing, not mark.is_rectangle)
-        for shade, width in ((theme.colour("#000000", 140), 3), (theme.colour(colour), 1)):
-            painter.setPen(QPen(shade, width))
-            if ends:
-                painter.drawLines([QLineF(*pair) for pair in zip(ends[::2], ends[1::2], strict=True)])
-            elif mark.is_rectangle:
-                painter.drawRect(box)
-            else:
-                painter.drawEllipse(box)
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
+        paint_mark(painter, to_screen, mark, colour)
         corners = (box.topLeft(), box.topRight(), box.bottomLeft(), box.bottomRight()) if selected else ()
         reach = QMarginsF(*[_HANDLE if corners and not ends else 1.5] * 4)
         for handle in ends or corners:

@@ -16,6 +16,7 @@ from PySide6.QtWidgets import QFileDialog, QMenu
 from viewer import folders
 from viewer.errors import InputError, blaming
 from viewer.exchange.report.request import Options, Request
+from viewer.exchange.words import counted
 from viewer.opinion.library import DEFAULT_OF_KIND, NODULE_MODELS, find_model, model_files
 from viewer.opinion.model import Model, load_model
 from viewer.progress import Cancelled, Progress
@@ -25,7 +26,7 @@ from viewer.ui.notice_bar import Notice
 from viewer.ui.read.results_offer import ResultsOffer
 from viewer.ui.read.workspace import ReadWorkspace
 from viewer.ui.tasks import Task
-from viewer.ui.widgets import ask_save, counted
+from viewer.ui.widgets import ask_save
 
 # Numba, SciPy and highdicom are slow to import, so a worker does that.
 if TYPE_CHECKING:

@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QFileDialog
 
+from viewer.exchange.words import counted
 from viewer.imaging.library import Entry, library_entries
 from viewer.progress import Progress
 from viewer.ui.notice_bar import Notice
 from viewer.ui.read.session import Session
 from viewer.ui.read.workspace import ReadWorkspace
 from viewer.ui.tasks import Task
-from viewer.ui.widgets import counted
 
 # pydicom's dictionary of codes is slow to import, so a worker does that.
 if TYPE_CHECKING:

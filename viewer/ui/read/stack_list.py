@@ -6,16 +6,18 @@ from typing import Any
 from PySide6.QtCore import QAbstractListModel, QModelIndex, QPersistentModelIndex, QSize, Qt
 from PySide6.QtWidgets import QListView
 
+from viewer.exchange.words import counted
+from viewer.imaging.dicom_words import date_text
 from viewer.imaging.source import Source
 from viewer.imaging.stack import Stack
 from viewer.imaging.thumbnail import image_thumbnail
 from viewer.ui.identifiers import shown
-from viewer.ui.read.corner_text import date_text, patient_text, series_title
+from viewer.ui.read.corner_text import patient_text, series_title
 from viewer.ui.read.desk import Desk
 from viewer.ui.read.opener import Opener
 from viewer.ui.tasks import Tasks
 from viewer.ui.thumbnails import Thumbnails
-from viewer.ui.widgets import counted, tooltip
+from viewer.ui.widgets import tooltip
 
 _SIDE, _MAX_HEIGHT = 40, 250
 

@@ -5,6 +5,7 @@ import html
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QLabel
 
+from viewer.exchange.words import sentence
 from viewer.opinion.feature_words import title_of_feature
 from viewer.render import theme
 from viewer.texture.catalogue import FEATURE_NAMES
@@ -13,7 +14,7 @@ from viewer.ui.read.desk import Desk
 from viewer.ui.read.feature_table import FeatureTable
 from viewer.ui.read.map_overlay import MapOverlay
 from viewer.ui.read.matrix_view import MatrixView
-from viewer.ui.widgets import chooser, column, copy_rows, label, row, scrolled, sentence, tooltip
+from viewer.ui.widgets import chooser, column, copy_rows, label, row, scrolled, tooltip
 
 _RECIPES = [("HU recipe", "hu"), ("Paper recipe", "paper")]
 _RECIPE_TIP = (

@@ -4,17 +4,14 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
 
+from viewer.exchange.words import sentence
 from viewer.opinion.card import Card
 from viewer.opinion.verdict import ABSTAINED, DECISIVE_RATIO, INDETERMINATE, Opinion
+from viewer.opinion.wording import stated_share
 from viewer.render import theme
-from viewer.ui.widgets import sentence, tooltip
+from viewer.ui.widgets import tooltip
 
 _WRAPPED = Qt.TextFlag.TextWordWrap | Qt.AlignmentFlag.AlignTop
-
-
-def stated_share(probability: float) -> str:
-    """A calibration from a few hundred patients cannot vouch for "100%"."""
-    return f"{min(probability, 0.99):.0%}"
 
 
 class VerdictView(QWidget):

@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QFileDialog, QFrame, QTabWidget
 from viewer import folders
 from viewer.errors import blaming
 from viewer.exchange.study_report import Extras, Outputs, save_report, save_tables, tabulate
+from viewer.exchange.words import counted
 from viewer.findings.store import Store
 from viewer.learning.final_model import save_model
 from viewer.learning.measurement import Sample
@@ -29,7 +30,7 @@ from viewer.ui.study.roc_page import RocPage
 from viewer.ui.study.setup_panel import SetupPanel
 from viewer.ui.study.state import EXAMPLE, FINDINGS, StudyState
 from viewer.ui.tasks import Tasks
-from viewer.ui.widgets import ask_save, button, chooser, column, counted, fill, framed, label, row, tooltip
+from viewer.ui.widgets import ask_save, button, chooser, column, fill, framed, label, row, tooltip
 
 _PROTOCOLS = {"patient": "Cross-validation", "external": "External test"}
 
