@@ -19,8 +19,8 @@ from viewer.lungs.survey import describe_extent, survey_levels, survey_lungs
 # The set holds every second to twenty-sixth slice, so no slice has a neighbour.
 APART_MM = 20
 CONTRASTS_HU, CEILINGS_HU, MIN_SCORES = (
-    (100, 130, 160),
-    (-720, -680, -640),
+    (120, 150, 180),
+    (-700, -650, -600),
     np.arange(0.3, 0.9, 0.05).round(2),
 )
 INSIDE_TARGET, SPEED_TARGET = 0.9, 10

@@ -17,8 +17,9 @@ from viewer.lungs.parenchyma import Parenchyma
 DOME_SHARE = 0.85
 # Where the lung ends within this, above or below, a slice may hold some of what lies beyond.
 BLUR_REACH_MM = 8
-# An opacity shows in the levels this near too; a vessel that runs within the slice does not.
-THIN_MM = 3.1
+# An opacity shows in both neighbours this near, or in one of those further off; a vessel that runs within
+# the slice does not.
+THIN_MM = 5.1
 
 
 def joined_up(masks: list[LungMask], levels: Levels) -> list[LungMask]:
@@ -40,11 +41,11 @@ def cores_in_context(
     tissue, beside = tissues[level], np.zeros_like(masks[level].lung)
     for other in levels.neighbours(level, BLUR_REACH_MM):
         beside |= ~masks[other].lung
-    floors = [
-        tissue.aligned(tissues[at].floor_hu, tissues[at]) for at in _thinly_beside(level, tissues, levels)
-    ]
+    adjacent = _adjacent(level, tissues, levels)
+    floors = [tissue.aligned(tissues[at].floor_hu, tissues[at]) for at in adjacent]
+    combine = np.min if levels.spans_mm[level] <= THIN_MM else np.max
     blurred = tissue.cells.taken_from(beside, masks[level].cells, tissue.box)
-    return find_cores(tissue, opaque_hu, blurred, np.min(floors, axis=0) if floors else None)
+    return find_cores(tissue, opaque_hu, blurred, combine(floors, axis=0) if floors else None)
 
 
 def with_cores_beside(
@@ -52,17 +53,14 @@ def with_cores_beside(
 ) -> Cores:
     """A lesion's first and last level have no core of their own."""
     tissue, (seeds, usable, limit) = tissues[level], cores[level]
-    for at in _thinly_beside(level, tissues, levels):
+    for at in _adjacent(level, tissues, levels):
         seeds = seeds | tissue.aligned(cores[at].cells, tissues[at])
     # The end of a nodule is as slender as a vessel.
     return Cores(seeds, usable | (tissue.clear & tissue.cells.grown(seeds, VESSEL_BLUR_MM)), limit)
 
 
-def _thinly_beside(level: int, tissues: Mapping[int, Parenchyma], levels: Levels) -> list[int]:
-    heights = levels.heights_mm
-    return [
-        at for at in (level - 1, level + 1) if at in tissues and abs(heights[at] - heights[level]) <= THIN_MM
-    ]
+def _adjacent(level: int, tissues: Mapping[int, Parenchyma], levels: Levels) -> list[int]:
+    return [at for at in levels.neighbours(level, 0) if at in tissues]
 
 
 def _strays(lung: Mask) -> Mask:

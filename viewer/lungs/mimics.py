@@ -9,13 +9,20 @@ from viewer.imaging.image import Image
 from viewer.imaging.rect import Rect
 from viewer.lungs.cells import Cells, Labels
 from viewer.lungs.mask import LungMask
-from viewer.lungs.opacities import NOISE_HU, Thresholds, aerated_level, find_cores, opacities_around
+from viewer.lungs.opacities import (
+    HILUM_DEPTH_MM,
+    NOISE_HU,
+    Thresholds,
+    aerated_level,
+    find_cores,
+    opacities_around,
+)
 from viewer.lungs.parenchyma import read_parenchyma
 
 _BLUR, _VESSELS = 1, 2
-_WORDS = {_BLUR: "the blurred edge of the diaphragm, the heart or the chest wall", _VESSELS: "vessels"}
+_WORDS = {_BLUR: "the blurred edge of the diaphragm or the mediastinum", _VESSELS: "vessels"}
 # A reader's judgement stands unless this much of the rectangle says otherwise.
-MIMIC_SHARE = 0.75
+MIMIC_SHARE = 0.9
 
 
 class _Mimics(NamedTuple):
@@ -44,8 +51,10 @@ def _find_mimics(image: Image, lungs: LungMask) -> _Mimics | None:
     if tissue is None:
         return None
     cores = find_cores(tissue, Thresholds().opaque_hu(aerated_level([tissue])))
-    between_vessels = tissue.broad_hu < cores.limit_hu + NOISE_HU
-    vessels = (~cores.usable & (tissue.depth_mm > 15)) | between_vessels
-    kinds = np.where(tissue.ramp & (tissue.depth_mm > 6), _BLUR, _VESSELS * vessels).astype(np.uint8)
+    # A reader may see fainter ground glass than the finder does.
+    is_aerated = tissue.broad_hu < cores.limit_hu - NOISE_HU
+    vessels = is_aerated | (~cores.usable & (tissue.depth_mm > HILUM_DEPTH_MM))
+    blur = tissue.ramp & (tissue.depth_mm > HILUM_DEPTH_MM)
+    kinds = np.where(blur, _BLUR, _VESSELS * vessels).astype(np.uint8)
     kinds[opacities_around(tissue, cores) > 0] = 0
     return _Mimics(tissue.cells, tissue.box, kinds)

@@ -12,6 +12,8 @@ from viewer.lungs.cells import Labels, Plane, tally
 from viewer.lungs.parenchyma import VESSEL_RADIUS_MM, Parenchyma
 
 GROUND_GLASS, CONSOLIDATION = 1, 2
+# Beside emphysema, normal lung would stand out too.
+FAINTEST_HU = -800
 # Normal lung is denser where it bears its own weight.
 GRAVITY_HU_PER_MM = 0.3
 # Dependent haze is a faint band along the lowest pleura, so a core there must be this much denser.
@@ -32,13 +34,13 @@ SOLID_BLUR_HU = 100
 class Thresholds(NamedTuple):
     """Tissue is opaque from `contrast_hu` above the patient's aerated lung, and always from `ceiling_hu`."""
 
-    contrast_hu: float = 130
-    ceiling_hu: float = -680
+    contrast_hu: float = 150
+    ceiling_hu: float = -650
     # Opacities that score less are shown, but not offered.
-    min_score: float = 0.55
+    min_score: float = 0.6
 
     def opaque_hu(self, aerated_hu: float) -> float:
-        return min(aerated_hu + self.contrast_hu, self.ceiling_hu)
+        return min(max(aerated_hu + self.contrast_hu, FAINTEST_HU), self.ceiling_hu)
 
 
 class Cores(NamedTuple):
@@ -49,10 +51,12 @@ class Cores(NamedTuple):
     limit_hu: Plane
 
 
-def aerated_level(slices: Iterable[Parenchyma]) -> float:
-    """The HU of the lung that disease has spared: the lower quartile of the tissue."""
-    values = np.concatenate([each.tissue_hu[each.clear][::3] for each in slices])
-    return float(np.percentile(values, 25)) if values.size else AIR_HU
+def aerated_level(slices: Iterable[Parenchyma], side: int | None = None) -> float:
+    """The HU of the lung that disease has spared: the lowest tenth, which outlasts diffuse disease."""
+    values = np.concatenate(
+        [each.tissue_hu[each.clear & (each.sides == side) if side else each.clear][::3] for each in slices]
+    )
+    return float(np.percentile(values, 10)) if values.size else AIR_HU
 
 
 def find_cores(

@@ -17,7 +17,7 @@ from viewer.lungs.continuity import cores_in_context, joined_up, with_cores_besi
 from viewer.lungs.extent import Extent, describe_extent, measure_extent
 from viewer.lungs.lesions import ReadLevel, find_lesions
 from viewer.lungs.levels import Levels
-from viewer.lungs.mask import find_lungs
+from viewer.lungs.mask import LEFT, RIGHT, find_lungs
 from viewer.lungs.opacities import CONSOLIDATION, GROUND_GLASS, Thresholds, aerated_level, opacities_around
 from viewer.lungs.parenchyma import read_parenchyma
 from viewer.lungs.suggestions import Suggestion, suggestions_for
@@ -94,7 +94,8 @@ def survey_levels(
     )
     tissues = {level: tissue for level, tissue in read.items() if tissue}
     progress.advance(2 * (len(levels) - len(tissues)))
-    opaque_hu = thresholds.opaque_hu(aerated_level(tissues.values()))
+    # By the denser lung: air trapped in one must not make the other look diseased.
+    opaque_hu = thresholds.opaque_hu(max(aerated_level(tissues.values(), side) for side in (RIGHT, LEFT)))
     cores = _each(tissues, lambda at: cores_in_context(at, tissues, masks, levels, opaque_hu), progress)
     found = _each(
         tissues,
