@@ -7,11 +7,12 @@ import numpy as np
 
 from viewer.imaging.image import Image
 from viewer.imaging.rect import Rect
+from viewer.lungs.attenuation import CONSOLIDATION_HU
 from viewer.lungs.cells import Cells, Labels
 from viewer.lungs.mask import LungMask
 from viewer.lungs.opacities import (
     HILUM_DEPTH_MM,
-    NOISE_HU,
+    HILUM_MM,
     Thresholds,
     aerated_level,
     find_cores,
@@ -23,6 +24,8 @@ _BLUR, _VESSELS = 1, 2
 _WORDS = {_BLUR: "the blurred edge of the diaphragm or the mediastinum", _VESSELS: "vessels"}
 # A reader's judgement stands unless this much of the rectangle says otherwise.
 MIMIC_SHARE = 0.9
+# A reader sees an opacity reach further than the finder does.
+FRINGE_MM = 10
 
 
 class _Mimics(NamedTuple):
@@ -51,10 +54,9 @@ def _find_mimics(image: Image, lungs: LungMask) -> _Mimics | None:
     if tissue is None:
         return None
     cores = find_cores(tissue, Thresholds().opaque_hu(aerated_level([tissue])))
-    # A reader may see fainter ground glass than the finder does.
-    is_aerated = tissue.broad_hu < cores.limit_hu - NOISE_HU
+    is_aerated = tissue.broad_hu < cores.limit_hu
     vessels = is_aerated | (~cores.usable & (tissue.depth_mm > HILUM_DEPTH_MM))
-    blur = tissue.ramp & (tissue.depth_mm > HILUM_DEPTH_MM)
+    blur = tissue.ramp & (tissue.broad_hu < CONSOLIDATION_HU) & tissue.cells.grown(tissue.inner, HILUM_MM)
     kinds = np.where(blur, _BLUR, _VESSELS * vessels).astype(np.uint8)
-    kinds[opacities_around(tissue, cores) > 0] = 0
+    kinds[tissue.cells.grown(opacities_around(tissue, cores), FRINGE_MM) > 0] = 0
     return _Mimics(tissue.cells, tissue.box, kinds)
