@@ -7,10 +7,10 @@ import numpy as np
 
 from viewer.imaging.image import Image
 from viewer.imaging.rect import Rect
-from viewer.lungs.attenuation import CONSOLIDATION_HU
 from viewer.lungs.cells import Cells, Labels
 from viewer.lungs.mask import LungMask
 from viewer.lungs.opacities import (
+    HAZE_DEPTH_MM,
     HILUM_DEPTH_MM,
     HILUM_MM,
     Thresholds,
@@ -56,7 +56,7 @@ def _find_mimics(image: Image, lungs: LungMask) -> _Mimics | None:
     cores = find_cores(tissue, Thresholds().opaque_hu(aerated_level([tissue])))
     is_aerated = tissue.broad_hu < cores.limit_hu
     vessels = is_aerated | (~cores.usable & (tissue.depth_mm > HILUM_DEPTH_MM))
-    blur = tissue.ramp & (tissue.broad_hu < CONSOLIDATION_HU) & tissue.cells.grown(tissue.inner, HILUM_MM)
+    blur = tissue.ramp & (tissue.depth_mm > HAZE_DEPTH_MM) & tissue.cells.grown(tissue.inner, HILUM_MM)
     kinds = np.where(blur, _BLUR, _VESSELS * vessels).astype(np.uint8)
     kinds[tissue.cells.grown(opacities_around(tissue, cores), FRINGE_MM) > 0] = 0
     return _Mimics(tissue.cells, tissue.box, kinds)
