@@ -8,6 +8,7 @@ from sklearn.metrics import roc_auc_score
 
 from tests.samples import feature_rows, read_table, write_cohort, write_table
 from viewer import DISCLAIMER, folders
+from viewer.opinion.library import find_model
 from viewer.opinion.model import load_model
 
 QUICK = "--classifiers", "logistic", "--feature-sets", "proposed", "--folds", 3, "--no-audit"
@@ -117,8 +118,9 @@ def test_a_wrong_option_is_refused_before_any_work(cli, cohort_table, tmp_path, 
     assert not (tmp_path / "out").exists()
 
 
-def test_the_documented_command_rebuilds_the_shipped_model(cli, data, tmp_path, pneumonia):
-    card, rebuilt = folders.resources() / "models" / "pneumonia.toml", tmp_path / "pneumonia.ggmodel"
+def test_the_documented_command_rebuilds_the_shipped_model(cli, data, tmp_path):
+    pneumonia = load_model(find_model("pneumonia-texture"))
+    card, rebuilt = folders.resources() / "models" / "pneumonia-texture.toml", tmp_path / "pneumonia.ggmodel"
     options = (
         "--card",
         card,
@@ -135,7 +137,7 @@ def test_the_documented_command_rebuilds_the_shipped_model(cli, data, tmp_path, 
     assert (model.card.inputs, model.card.origin) == (pneumonia.card.inputs, pneumonia.card.origin)
     for ours, shipped in zip(model.card.evidence, pneumonia.card.evidence, strict=True):
         assert ours.metrics["auc"].value == pytest.approx(shipped.metrics["auc"].value, abs=0.03)
-    assert read_table(tmp_path / "features.csv") == read_table(folders.example_cohorts()["pneumonia"])
+    assert read_table(tmp_path / "features.csv") == read_table(folders.example_cohorts()["pneumonia-texture"])
     audit = {row["check"]: row for row in read_table(tmp_path / "audit.csv")}
     assert audit["The display window (saturated_share) alone"]["result"] == "problem"
     assert float(audit["Shuffled labels"]["auc_low"]) < 0.5 < float(audit["Shuffled labels"]["auc_high"])

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from benchmarks.abstention import answer_counts
+from benchmarks.masked_slices import masked_slices
 from tests.samples import GROUND_GLASS, NORMAL_LUNG, OTHER_GROUND_GLASS, PHANTOM
 from viewer.errors import InputError
 from viewer.imaging.image import Image
@@ -64,9 +65,10 @@ def test_it_abstains_on_mr_nodule_rectangles_flat_and_alien_texture(pneumonia, m
     assert "head" in remark(replace(middle_slice, body_part="HEAD"))
     assert "nodule" in remark(middle_slice, kind="nodule")
     picture = np.zeros((128, 128), np.uint8)
-    assert "flat" in remark(Image(picture), Rect(0, 0, 10, 10))
+    texture = load_model(find_model("pneumonia-texture"))
+    assert "flat" in read_rectangle(texture, Image(picture), Rect(0, 0, 10, 10)).remark
     picture[4, 4] = 255
-    assert "far from anything" in remark(Image(picture), Rect(0, 0, 10, 10))
+    assert "far from anything" in read_rectangle(texture, Image(picture), Rect(0, 0, 10, 10)).remark
 
 
 def test_a_ct_is_made_to_look_like_the_training_pictures():
@@ -100,8 +102,8 @@ def test_a_prior_follows_bayes_rule_and_gets_the_blame(pneumonia):
 
 def test_one_roi_does_not_earn_the_evidence_of_eleven(pneumonia):
     aucs = [pneumonia.card.evidence_for(count).metrics["auc"].value for count in (1, 3, 11)]
-    assert 0.6 < aucs[0] < 0.7
-    assert aucs[0] < aucs[1] < aucs[2] < 0.85
+    assert 0.7 < aucs[0] < 0.8
+    assert aucs[0] < aucs[1] < aucs[2] < 0.9
 
 
 def test_pooling_takes_the_mean_and_counts_a_repeated_rectangle_once(pneumonia, middle_slice):
@@ -124,14 +126,14 @@ def test_a_case_is_placed_on_the_curve_by_its_score():
 
 
 def rewritten(path, card=None, network=None):
-    with zipfile.ZipFile(find_model("pneumonia")) as source, zipfile.ZipFile(path, "w") as target:
+    with zipfile.ZipFile(find_model("pneumonia-texture")) as source, zipfile.ZipFile(path, "w") as target:
         target.writestr("card.json", json.dumps(json.loads(source.read("card.json")) | (card or {})))
         target.writestr("classifier.onnx", network or source.read("classifier.onnx"))
     return path
 
 
 def test_a_damaged_model_file_is_named(tmp_path):
-    whole = find_model("pneumonia").read_bytes()
+    whole = find_model("pneumonia-texture").read_bytes()
     (tmp_path / "cut").write_bytes(whole[:-200])
     (tmp_path / "flipped").write_bytes(whole[:99_000] + bytes([whole[99_000] ^ 1]) + whole[99_001:])
     rewritten(tmp_path / "network", network=b"nonsense")
@@ -160,7 +162,8 @@ def test_on_a_real_slice_it_answers_on_ground_glass_only(data, pneumonia):
 
 
 def test_real_opacities_are_refused_under_five_percent_of_the_time(data):
-    shares = {site: answered / tried for site, (answered, tried) in answer_counts(data).items()}
+    slices = [each for patient in masked_slices(data).values() for each in patient]
+    shares = {site: answered / tried for site, (answered, tried) in answer_counts(slices).items()}
     assert shares["opacity"] > 0.95
     assert shares["lung without opacity"] < 0.1
     assert shares["body outside the lung"] + shares["air"] < 0.01
