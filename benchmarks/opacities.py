@@ -128,7 +128,7 @@ def speed(title, folder):
     ).values()
     outcome = "met" if ours <= SPEED_TARGET * peer else "MISSED"
     print(
-        f"{title}: {ours:.2f} s; SimpleITK loads it in {peer:.2f} s; {ours / peer:.1f}× (at most {SPEED_TARGET}×: {outcome})"
+        f"{title}: {ours:.2f} s; SimpleITK loads in {peer:.2f} s; {ours / peer:.1f}× (at most {SPEED_TARGET}×: {outcome})"
     )
 
 

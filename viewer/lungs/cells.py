@@ -86,7 +86,7 @@ def tally(labels: Pixels, chosen: Mask, count: int) -> Indices:
 
 def convex_depth(mask: Mask, cells: Cells) -> tuple[Plane, Plane]:
     """How many mm each cell lies inside the convex outline of `mask`, and which way (down, across) is out."""
-    depth, normal = inside_polygon(np.ascontiguousarray(mask), *map(float, cells.mm), 48)
+    depth, normal = inside_polygon(np.ascontiguousarray(mask), float(cells.mm[0]), float(cells.mm[1]), 48)
     # Less a little, so that rounding does not decide for cells on the outline.
     return depth - np.float32(0.01), normal
 

@@ -37,7 +37,7 @@ class _Slice:
     patches: Pixels
     depth: Plane
     # From 0 for the slice's aerated lung to 1 for soft tissue.
-    density: Plane
+    density: Pixels
     peripheral_excess: float
 
 
