@@ -81,10 +81,8 @@ def test_a_damaged_model_is_named_and_the_others_are_still_listed(cli, tmp_path,
     (home / "models").mkdir()
     (home / "models" / "ours.ggmodel").write_text("not a zip")
     listing = cli("models")
-    assert [(row["name"], bool(row["error"])) for row in listing.rows] == [
-        ("pneumonia", False),
-        ("ours", True),
-    ]
+    assert [row["name"] for row in listing.rows if row["error"]] == ["ours"]
+    assert {"pneumonia", "pneumonia-texture"} < {row["name"] for row in listing.rows}
     result = cli("opinion", write_table(tmp_path / "t.csv", [{"image": "a"}]), "--model", "ours")
     assert result.exit_code == 1
     assert "ours.ggmodel is damaged" in result.stderr

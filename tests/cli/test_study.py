@@ -10,6 +10,7 @@ from tests.samples import feature_rows, read_table, write_cohort, write_table
 from viewer import DISCLAIMER, folders
 from viewer.opinion.library import find_model
 from viewer.opinion.model import load_model
+from viewer.texture.catalogue import FEATURE_NAMES
 
 QUICK = "--classifiers", "logistic", "--feature-sets", "proposed", "--folds", 3, "--no-audit"
 
@@ -137,7 +138,11 @@ def test_the_documented_command_rebuilds_the_shipped_model(cli, data, tmp_path):
     assert (model.card.inputs, model.card.origin) == (pneumonia.card.inputs, pneumonia.card.origin)
     for ours, shipped in zip(model.card.evidence, pneumonia.card.evidence, strict=True):
         assert ours.metrics["auc"].value == pytest.approx(shipped.metrics["auc"].value, abs=0.03)
-    assert read_table(tmp_path / "features.csv") == read_table(folders.example_cohorts()["pneumonia-texture"])
+    tables = read_table(tmp_path / "features.csv"), read_table(folders.example_cohorts()["pneumonia-texture"])
+    for ours, shipped in zip(*tables, strict=True):
+        # The last digit differs between processors.
+        values = [[float(row.pop(name)) for name in FEATURE_NAMES] for row in (ours, shipped)]
+        assert (ours, values[0]) == (shipped, pytest.approx(values[1], rel=1e-9))
     audit = {row["check"]: row for row in read_table(tmp_path / "audit.csv")}
     assert audit["The display window (saturated_share) alone"]["result"] == "problem"
     assert float(audit["Shuffled labels"]["auc_low"]) < 0.5 < float(audit["Shuffled labels"]["auc_high"])

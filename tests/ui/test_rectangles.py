@@ -46,7 +46,7 @@ def test_features_and_opinion_follow_the_mouse(reader, pneumonia):
     assert reader.saved == []
     reader.release(rect.right, rect.bottom)
     assert [finding.rect for finding in reader.saved] == [rect]
-    assert "poor" in read.opinion.trust.text()
+    assert "moderate" in read.opinion.trust.text()
     assert f"{expected.evidence.metrics['auc'].value:.2f}" in read.opinion.metrics.text()
 
 

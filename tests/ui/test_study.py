@@ -55,8 +55,10 @@ def test_the_example_cohort_is_there_and_its_threshold_drags(start):
     study = enter_study(reader)
     assert [(row["class"], row["patients"]) for row in study.cohort.classes.table.rows] == [
         ("covid", 61),
-        ("pneumonia", 130),
+        ("pneumonia", 133),
     ]
+    study.state.load("example:pneumonia-texture")
+    reader.settle()
     page = show(reader, study.relieff)
     assert [row["size"] for row in page.sets.table.rows] == [16, 34, 22, 16, 18]
     drag_on(page.curves.plot, (5, page.line.value()), (5, 0.006))
