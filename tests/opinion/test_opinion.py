@@ -12,6 +12,7 @@ from viewer.errors import InputError
 from viewer.imaging.image import Image
 from viewer.imaging.rect import Rect
 from viewer.imaging.source import Source
+from viewer.imaging.upright import turn_of
 from viewer.opinion.card import InputSpec, RocCurve
 from viewer.opinion.consult import opinion_on, pooled_opinion, read_rectangle
 from viewer.opinion.inputs import model_inputs
@@ -167,3 +168,14 @@ def test_real_opacities_are_refused_under_five_percent_of_the_time(data):
     assert shares["opacity"] > 0.95
     assert shares["lung without opacity"] < 0.1
     assert shares["body outside the lung"] + shares["air"] < 0.01
+
+
+@pytest.mark.parametrize("orientation", [(-1, 0, 0, 0, -1, 0), (1, 0, 0, 0, -1, 0), (0, 1, 0, -1, 0, 0)])
+def test_the_opinion_does_not_depend_on_how_a_slice_is_stored(pneumonia, middle_slice, orientation):
+    turn, mask = turn_of(orientation), np.zeros(middle_slice.shape, bool)
+    mask[GROUND_GLASS.slices] = True
+    stored = replace(middle_slice, pixels=turn.stored(middle_slice.pixels), orientation=orientation)
+    reading = read_rectangle(pneumonia, stored, Rect.around(turn.stored(mask)))
+    assert reading.scores == pytest.approx(read_rectangle(pneumonia, middle_slice, GROUND_GLASS).scores)
+    coronal = replace(middle_slice, orientation=(1, 0, 0, 0, 0, -1))
+    assert "coronal" in read_rectangle(pneumonia, coronal, GROUND_GLASS).remark

@@ -51,6 +51,7 @@ def image_of(frame: Frame, pixels: Pixels) -> Image:
         scanner=tags.scanner,
         kernel=tags.kernel,
         thickness_mm=tags.thickness_mm,
+        orientation=tags.orientation,
     )
 
 

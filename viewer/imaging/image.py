@@ -44,6 +44,8 @@ class Image:
     scanner: str = ""
     kernel: str = ""
     thickness_mm: float | None = None
+    # See `Tags`.
+    orientation: tuple[float, ...] | None = None
 
     @property
     def shape(self) -> tuple[int, int]:

@@ -90,9 +90,11 @@ def check_published_protocol(cases: Cases, cohort: Cohort) -> Check:
     leak = "Its rotated copies put each test ROI's twins"
     if cohort.kind == "slice":
         leak = "Its split by slice puts each test slice's neighbours"
+    # Shuffled one ROI at a time, as for patients of several classes, neighbours no longer share a label.
+    caveat = "" if auc.low > 0.5 else " That does not clear it."
     finding = (
         f"The published protocol scores an AUC of {auc.value:.3f} on shuffled diagnoses, where there is nothing "
-        f"to learn. {leak} in training, so its figures are not evidence."
+        f"to learn.{caveat} {leak} in training, so its figures are not evidence."
     )
     return Check("Published protocol, shuffled labels", None, finding, auc)
 

@@ -8,10 +8,10 @@ import numpy as np
 
 from viewer.arrays import Values
 from viewer.errors import InputError
-from viewer.imaging.geometry import screen_axes
 from viewer.imaging.image import Pixels
 from viewer.imaging.rect import Rect
 from viewer.imaging.series import Series
+from viewer.imaging.upright import Turn, turn_of
 from viewer.imaging.windowing import HEAD_PARTS
 from viewer.lungs.cells import Spacing
 from viewer.lungs.mask import WHOLE_SLICE_MM, is_whole_slice
@@ -112,24 +112,21 @@ class Levels:
     @property
     def spacing_mm(self) -> Spacing:
         down, across = self.stored_spacing_mm
-        return (across, down) if self._turn[0] else (down, across)
+        return (across, down) if self._turn.swapped else (down, across)
 
     @property
     def shape(self) -> tuple[int, int]:
         rows, columns = self.volume[0].shape
-        return (columns, rows) if self._turn[0] else (rows, columns)
+        return (columns, rows) if self._turn.swapped else (rows, columns)
 
     def pixels(self, level: int) -> Pixels:
         """HU, with the front at the top and the patient's right on the left."""
         own = [self.volume[index] for index in self.slices[level]]
         mean = own[0] if len(own) == 1 else np.asarray(np.mean(own, axis=0, dtype=np.float32))
-        swapped, down, across = self._turn
-        return np.asarray((mean.T if swapped else mean)[::down, ::across])
+        return self._turn.upright(mean)
 
     def as_stored(self, upright: Pixels) -> Pixels:
-        swapped, down, across = self._turn
-        flipped = upright[::down, ::across]
-        return np.ascontiguousarray(flipped.T if swapped else flipped)
+        return np.ascontiguousarray(self._turn.stored(upright))
 
     def stored_rect(self, upright: Rect) -> Rect:
         mask = np.zeros(self.shape, bool)
@@ -137,8 +134,5 @@ class Levels:
         return Rect.around(self.as_stored(mask))
 
     @cached_property
-    def _turn(self) -> tuple[bool, int, int]:
-        """Whether rows and columns swap, and then the direction down and across."""
-        axes = screen_axes(self.orientation)
-        across, down = axes.sum(axis=1)
-        return not axes[0, 0], int(down), int(across)
+    def _turn(self) -> Turn:
+        return turn_of(self.orientation)

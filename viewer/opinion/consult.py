@@ -8,6 +8,7 @@ from viewer.errors import InputError
 from viewer.imaging.image import Image
 from viewer.imaging.rect import Rect
 from viewer.imaging.runs import Runs
+from viewer.imaging.upright import upright
 from viewer.lungs.mask import lung_mask
 from viewer.opinion.applicability import check_nodule, check_question, check_site
 from viewer.opinion.functions import WITH_OUTLINE
@@ -44,8 +45,10 @@ def read_rectangle(model: Model, image: Image, rect: Rect, kind: str = "", corre
             check_nodule(card, outline)
         elif card.kind != "slice":
             image.crop(rect)
-            if lungs := lung_mask(image):
-                check_site(image, rect, lungs, needs_opacity=card.kind == "opacity")
+            turned, place = upright(image, rect)
+            if seen := lung_mask(turned):
+                check_site(turned, place, seen, needs_opacity=card.kind == "opacity")
+            lungs = lung_mask(image) if card.inputs.window else None
         features, region = model_inputs(image, rect, card.inputs, lungs, corrected)
     except InputError as error:
         return Reading(rect, str(error))

@@ -8,9 +8,11 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from viewer.errors import InputError
+from viewer.imaging.geometry import plane_of
 from viewer.imaging.image import Image, Pixels
 from viewer.imaging.rect import Rect
 from viewer.imaging.runs import Runs
+from viewer.imaging.upright import upright
 from viewer.lungs.mask import LungMask
 from viewer.lungs.nodules.outline import Outline, outline_nodule
 from viewer.lungs.pattern import pattern_features
@@ -36,9 +38,11 @@ def model_inputs(
 ) -> ModelInputs:
     """Raises `InputError` where the rectangle yields none. `corrected` is a reader's outline."""
     if spec.function == "vgg16":
-        return ModelInputs(slice_features(image)[None], rect)
+        return ModelInputs(slice_features(upright(image, rect)[0])[None], rect)
     if spec.function == "pattern":
-        return ModelInputs(pattern_features(image, rect)[None], rect)
+        if image.orientation and (plane := plane_of(image.orientation)) != "axial":
+            raise InputError(f"this image is {plane}, and the pattern is read on axial slices")
+        return ModelInputs(pattern_features(*upright(image, rect))[None], rect)
     if (outline := model_outline(image, rect, spec, corrected)) is None:
         return _texture_inputs(image, rect, spec, lungs)
     if spec.function != "shape+texture":
