@@ -93,6 +93,13 @@ def test_bad_series_are_named_and_the_rest_go_on(scans, tabulate):
     assert tabulate("--allow-failed").exit_code == 0
 
 
+def test_a_series_that_came_from_a_pacs_in_part_is_never_taken_for_whole(cli, scans, tabulate):
+    part = write_patient(scans / "a" / "part", 5, SeriesDescription="INCOMPLETE (5 of 9)")
+    assert "only 5 of 9" in tabulate().patients["a/part"]["error"]
+    suggested = cli("suggest", part)
+    assert suggested.exit_code == 1 and "only 5 of 9" in suggested.stderr and suggested.rows
+
+
 def test_a_run_resumes_and_redoes_only_what_changed_or_failed(scans, tabulate, monkeypatch, tmp_path):
     real, surveyed, troubles = collection.survey_lungs, [], {"1": ZeroDivisionError, "2": KeyboardInterrupt}
 

@@ -59,3 +59,14 @@ def test_pictures_get_a_report_but_no_dicom(cli, tmp_path):
     assert "(smith.png). A sample of 24 × 20 mm" in cli(*command, "--format", "text").stdout
     assert "smith" not in cli(*command, "--format", "text", "--no-identifiers").stdout
     assert "these are not" in cli(*command, "--format", "sr", "--out", tmp_path / "sr.dcm").stderr
+
+
+def test_a_series_without_its_last_image_does_not_pass_for_whole(cli, table, tmp_path):
+    last = tmp_path / "ct" / "2.dcm"
+    last.write_bytes(last.read_bytes()[:-100])
+    text = cli("export", table, "--format", "text", "--no-opinions", "--no-identifiers")
+    assert "may lack images: 1 file" in text.stdout and "2.dcm" not in text.stdout
+    assert text.exit_code == 1 and "2.dcm" in text.stderr
+    write_stack(tmp_path / "ct", [0, 2, 4], StudyInstanceUID="1.2", SeriesDescription="INCOMPLETE (3 of 9)")
+    for kind in ("seg", "nifti"):
+        assert "only 3 of 9" in cli("export", table, "--format", kind, "--out", tmp_path / kind).stderr

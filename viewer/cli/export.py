@@ -84,7 +84,7 @@ def export(
     ]
     for remark in remarks:
         say(remark)
-    fail_if_any(list(request.series.failures.values()))
+    fail_if_any([*(f"Skipped {item}" for item in request.damaged), *request.series.failures.values()])
 
 
 def _write(report: Report, kind: str, out: Path | None, automatic: bool, progress: Progress) -> list[str]:

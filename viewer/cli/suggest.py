@@ -17,10 +17,10 @@ _COLUMNS = (
 @click.option("--extent", "as_extent", is_flag=True, help="Print each lung's volume and shares instead.")
 def suggest(paths: tuple[Path, ...], as_extent: bool) -> None:
     """Print an ROI table of the opacities in the best series under PATHS, best first."""
-    from viewer.imaging.dicom_frames import NOT_DICOM
+    from viewer.imaging.incomplete import shortfall
     from viewer.imaging.scan import scan_paths
     from viewer.imaging.series import Series
-    from viewer.imaging.source import Source
+    from viewer.lungs.suggestion_rows import suggestion_cells
     from viewer.lungs.survey import describe_extent, survey_lungs
 
     with shown_progress() as progress:
@@ -37,17 +37,18 @@ def suggest(paths: tuple[Path, ...], as_extent: bool) -> None:
         row |= both | {"nodules": extent.nodules, "covers_lungs": int(extent.covers_lungs)}
         print_table(row, [row])
     else:
-        rows = []
-        for each in survey.suggestions:
-            frame, image = stack.frames[each.index], series.image(each.index)
-            place = frame.path.absolute(), *each.rect, Source.of(frame).frame, stack.tags.patient_id
-            identity = frame.sop_uid, image and image.digest, frame.citation
-            cells = *place, each.kind, each.description, *identity, round(each.score, 3)
-            rows.append(dict(zip(_COLUMNS, cells, strict=True)))
+        rows = [
+            suggestion_cells(series, each)
+            | {"patient": stack.tags.patient_id, "citation": stack.frames[each.index].citation}
+            | {"score": round(each.score, 3)}
+            for each in survey.suggestions
+        ]
         print_table(_COLUMNS, rows)
     if len(scan.stacks) > 1:
         say(f"Of {len(scan.stacks)} stacks, this is {stack.title}; `groundglass info` lists them.")
     for line in (*stack.notes, *describe_extent(extent)):
         say(line)
-    faults = [f"Skipped {item}" for item in scan.skipped if item.is_fault and item.reason != NOT_DICOM]
+    faults = [f"Skipped {item}" for item in scan.damaged()]
+    if count := shortfall(stack.tags):
+        faults.append(f"INCOMPLETE: only {count} images of this series came from the PACS.")
     fail_if_any([*faults, *series.failures.values()])

@@ -56,6 +56,14 @@ class Scan:
         """The structured reports and segmentations, which may hold findings."""
         return [item.path for item in self.skipped if item.reason in (REPORT, SEGMENTATION)]
 
+    def damaged(self, beside: Stack | None = None) -> list[Skipped]:
+        """The files that may be images but cannot be read. Those `beside` a stack's own may belong to it."""
+        faults = [item for item in self.skipped if item.is_fault and item.reason != NOT_DICOM]
+        if beside is None or not faults:
+            return faults
+        homes = {frame.path.parent for frame in beside.frames}
+        return [item for item in faults if item.path.parent in homes]
+
     def patients(self) -> list[list[Stack]]:
         """Each patient's stacks, best first; patients in the order of their ids."""
         found: dict[tuple[str, str], list[Stack]] = {}

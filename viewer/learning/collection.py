@@ -13,12 +13,12 @@ import msgspec
 from viewer import __version__
 from viewer.errors import InputError, blaming, cause_of
 from viewer.folders import replacing
-from viewer.imaging.dicom_frames import NOT_DICOM
 from viewer.imaging.files import is_zip
+from viewer.imaging.incomplete import shortfall
 from viewer.imaging.scan import scan_paths
 from viewer.imaging.series import Series
 from viewer.imaging.sheet import save_sheet
-from viewer.imaging.source import Source
+from viewer.lungs.suggestion_rows import suggestion_cells
 from viewer.lungs.survey import survey_lungs
 from viewer.progress import Progress
 
@@ -186,22 +186,14 @@ def _survey(patient: Patient, stamp: str) -> Result:
     stack = scan.stacks[0]
     if any(_as_text(str(frame.path)) != str(frame.path) for frame in stack.frames):
         raise InputError("a file's name is not valid text, so a table cannot hold it")
-    series, homes = Series(stack), {frame.path.parent for frame in stack.frames}
+    if count := shortfall(stack.tags):
+        raise InputError(f"only {count} of its images came from the PACS")
+    series = Series(stack)
     series.load()
-    faults = [s for s in scan.skipped if s.is_fault and s.reason != NOT_DICOM and s.path.parent in homes]
-    if damaged := [*map(str, faults), *series.failures.values()]:
+    if damaged := [*map(str, scan.damaged(stack)), *series.failures.values()]:
         raise InputError(f"{len(damaged)} of its images cannot be read, such as {damaged[0]}")
-    opacities = []
-    for suggestion in survey_lungs(series).suggestions:
-        frame, image = stack.frames[suggestion.index], series.image(suggestion.index)
-        if suggestion.kind == "opacity" and image:
-            place = {name: int(value) for name, value in suggestion.rect._asdict().items()}
-            identity = {
-                "frame": Source.of(frame).frame,
-                "sop_uid": frame.sop_uid,
-                "pixel_digest": image.digest,
-            }
-            opacities.append({"image": str(frame.path), "note": suggestion.description} | place | identity)
+    suggestions = survey_lungs(series).suggestions
+    opacities = [suggestion_cells(series, each) for each in suggestions if each.kind == "opacity"]
     others = [f"This is the best of {len(scan.stacks)} stacks."] if len(scan.stacks) > 1 else []
     return Result(
         stamp,

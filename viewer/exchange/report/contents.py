@@ -13,7 +13,6 @@ from viewer.exchange.words import counted, one_line
 from viewer.findings.finding import Finding
 from viewer.imaging.dicom_frames import Frame
 from viewer.imaging.image import Image, Mask
-from viewer.imaging.incomplete import shortfall
 from viewer.imaging.rect import Rect
 from viewer.imaging.series import Series
 from viewer.lungs.mask import lung_mask
@@ -206,7 +205,7 @@ def _change(finding: Finding, growth: Growth, identifiers: bool) -> list[str]:
 
 
 def _cautions(request: Request, reported: int) -> list[str]:
-    series, stack = request.series, request.series.stack
+    stack = request.series.stack
     cautions = ["This is a synthetic phantom, not a patient."] * stack.tags.synthetic + stack.notes
     if not request.options.identifiers:
         # An image without a number is cited by its file's name.
@@ -214,10 +213,7 @@ def _cautions(request: Request, reported: int) -> list[str]:
             if frame.instance_number is None:
                 pattern = rf"(?<![\w.]){re.escape(frame.path.name)}(?!\w|\.\w)"
                 cautions = [re.sub(pattern, f"slice {index + 1}", each) for each in cautions]
-    if count := shortfall(stack.tags):
-        cautions.append(f"INCOMPLETE: only {count} images of this series came from the PACS.")
-    if series.failures:
-        cautions.append(f"{counted(len(series.failures), 'image')} of this series could not be read.")
+    cautions += request.missing_images
     if missing := len(request.findings) - reported:
         cautions.append(
             f"INCOMPLETE: it lacks {counted(missing, 'finding')} on images that could not be read."

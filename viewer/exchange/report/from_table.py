@@ -11,7 +11,7 @@ from viewer.findings.finding import Change, Finding
 from viewer.findings.store import Store
 from viewer.findings.table import read_findings
 from viewer.imaging.files import on_disk
-from viewer.imaging.scan import scan_paths
+from viewer.imaging.scan import Scan, scan_paths
 from viewer.imaging.series import Series
 from viewer.imaging.source import is_picture
 from viewer.imaging.stack import Stack, build_stacks
@@ -29,7 +29,8 @@ def request_from_table(
         raise InputError("\n".join([*failures, "Nothing was written: a report must not lack a finding."]))
     if not findings:
         raise InputError(f"{table.name} has no rows.")
-    stack, own = _choose(table, _by_stack(findings, progress), wanted)
+    scan, found = _by_stack(findings, progress)
+    stack, own = _choose(table, found, wanted)
     if len({finding.place.patient.casefold() for finding, _ in own}) > 1:
         raise InputError(f"{table.name} names several patients for one series. A report is of one.")
     series = Series(stack)
@@ -37,12 +38,14 @@ def request_from_table(
     indices = {finding.digest: index for finding, index in own if series.loaded[index]}
     with closing(Store(None)) as store:
         store.apply(Change(None, finding) for finding in findings)
-        return Request.of(series, [finding for finding, _ in own], indices, store, options)
+        return Request.of(
+            series, [finding for finding, _ in own], indices, store, options, scan.damaged(stack)
+        )
 
 
 def _by_stack(
     findings: Sequence[Finding], progress: Progress | None
-) -> dict[Stack, list[tuple[Finding, int]]]:
+) -> tuple[Scan, dict[Stack, list[tuple[Finding, int]]]]:
     """Each with its slice's index. An image's series is looked for in the image's folder."""
     frames = {source: source.as_frame() for source in dict.fromkeys(f.place.source for f in findings)}
     # Pictures have only the calibration that the table gives them.
@@ -52,15 +55,15 @@ def _by_stack(
         for frame in frames.values()
         if not is_picture(frame)
     }
-    if homes:
-        stacks = [*scan_paths(sorted(homes), progress).stacks, *stacks]
+    scan = scan_paths(sorted(homes), progress) if homes else Scan([], [])
+    stacks = [*scan.stacks, *stacks]
     places = {frame[:2]: (stack, index) for stack in stacks for index, frame in enumerate(stack.frames)}
     found: dict[Stack, list[tuple[Finding, int]]] = {}
     for finding in findings:
         frame = frames[finding.place.source]
         stack, index = places.setdefault(frame[:2], (Stack([frame]), 0))
         found.setdefault(stack, []).append((finding, index))
-    return found
+    return scan, found
 
 
 def _choose(

@@ -5,9 +5,12 @@ from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field
 
 from viewer.errors import InputError
+from viewer.exchange.words import counted
 from viewer.findings.finding import Finding
 from viewer.findings.nodules import follow_up_lines, growth_of
 from viewer.findings.store import Store
+from viewer.imaging.incomplete import shortfall
+from viewer.imaging.scan import Skipped
 from viewer.imaging.series import Series
 from viewer.lungs.nodules.growth import Growth
 from viewer.opinion.model import Model
@@ -37,6 +40,8 @@ class Request:
     growth: Mapping[str, list[Growth]]
     advice: list[str]
     options: Options
+    # Files beside the series' own that could not be read.
+    damaged: Sequence[Skipped] = ()
 
     @classmethod
     def of(
@@ -46,11 +51,26 @@ class Request:
         indices: Mapping[str, int],
         store: Store,
         options: Options | None = None,
+        damaged: Sequence[Skipped] = (),
     ) -> "Request":
         if len(findings) > MAX_FINDINGS:
             raise InputError(f"There are {len(findings):,} findings; a report holds at most {MAX_FINDINGS}.")
         growth = {finding.id: growth_of(finding, store.linked(finding)) for finding in findings}
-        return cls(series, findings, indices, growth, follow_up_lines(findings, store), options or Options())
+        advice = follow_up_lines(findings, store)
+        return cls(series, findings, indices, growth, advice, options or Options(), damaged)
+
+    @property
+    def missing_images(self) -> list[str]:
+        """Sentences, without file names, on what the series lacks."""
+        lines = []
+        if count := shortfall(self.series.stack.tags):
+            lines.append(f"INCOMPLETE: only {count} images of this series came from the PACS.")
+        if failures := self.series.failures:
+            lines.append(f"{counted(len(failures), 'image')} of this series could not be read.")
+        if self.damaged:
+            files = counted(len(self.damaged), "file")
+            lines.append(f"This series may lack images: {files} in its folder could not be read.")
+        return lines
 
     def file_stem(self, what: str) -> str:
         """For a file's name. Without identifiers it is `what` alone."""

@@ -42,8 +42,8 @@ def finding_segments(report: Report) -> list[Segment]:
 
 
 def mask_remarks(report: Report) -> list[str]:
-    """On the findings whose masks are missing or partial."""
-    remarks = []
+    """On the findings whose masks are missing or partial. A mask has no room to say that images are."""
+    remarks = report.request.missing_images
     for entry in report.entries:
         if entry.outline_problem:
             remarks.append(f"Finding {entry.number} has no mask: {entry.outline_problem}.")

@@ -111,7 +111,8 @@ class ReportCommands(QObject):
             {analyst.model: analyst.prior} if analyst.model and analyst.prior is not None else {},
         )
         indices = {digest: index for index, digest in session.digests.items()}
-        request = Request.of(session.series, findings, indices, session.store, options)
+        damaged = self._read.opener.scan.damaged(session.series.stack)
+        request = Request.of(session.series, findings, indices, session.store, options, damaged)
         models = self._models_in_use({f.kind for f in findings} if opinions else set())
 
         def build(progress: Progress) -> Report:
