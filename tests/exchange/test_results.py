@@ -16,6 +16,7 @@ from viewer.errors import InputError
 from viewer.exchange.results.nifti_masks import save_masks
 from viewer.exchange.results.objects import dicom_results, save_dataset
 from viewer.exchange.results.restore import may_be_of, restore_findings
+from viewer.findings.nodules import unlinking
 from viewer.imaging.marks import Mark
 from viewer.imaging.placement import Placement
 from viewer.imaging.rect import Rect
@@ -151,6 +152,14 @@ def test_without_identifiers_they_are_valid_nameless_and_still_restore(anonymous
         assert [word for word in (*secrets, *uids) if word.encode() in path.read_bytes()] == []
         assert restored(named, path).findings[0].content == findings[0].content
         assert errors_in(path) == []
+
+
+def test_without_identifiers_only_a_random_link_is_kept(named, findings, tmp_path):
+    random = unlinking(findings[0]).after
+    report = report_of(named, [random, replace(findings[6], link="MRN7701-left")], identifiers=False)
+    for path in saved(report, tmp_path).values():
+        assert b"MRN" not in path.read_bytes()
+        assert [each.link for each in restored(named, path).findings] == [random.link, ""]
 
 
 def test_scrubbed_headers_odd_sizes_and_overlaps_make_valid_objects(tmp_path):

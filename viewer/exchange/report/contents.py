@@ -27,6 +27,8 @@ from viewer.progress import Progress
 from viewer.texture.features import Texture, measure_texture
 
 _REMOVED = "•••"
+# As the window makes them. One from a table is somebody's own words, often the patient's id.
+_RANDOM_LINK = re.compile(r"n[0-9a-f]{20}")
 
 
 class Answer(NamedTuple):
@@ -230,4 +232,5 @@ def _without_identifiers(finding: Finding, series: Series) -> Finding:
         pattern = rf"(?<![a-z]){re.escape(word)}(?![a-z])" if word.isascii() else re.escape(word)
         label = re.sub(pattern, _REMOVED, label, flags=re.IGNORECASE)
     confirmed = finding.confirmed and msgspec.structs.replace(finding.confirmed, date=None)
-    return replace(finding, label=label, note="", confirmed=confirmed)
+    link = finding.link if _RANDOM_LINK.fullmatch(finding.link) else ""
+    return replace(finding, label=label, note="", confirmed=confirmed, link=link)
