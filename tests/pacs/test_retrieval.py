@@ -166,6 +166,25 @@ def test_the_port_takes_only_the_node_and_waits_for_a_late_delivery(scripted, ca
     assert (accepted, outcome.whole) == ([False, False, True], True)
 
 
+def test_a_late_delivery_that_nobody_counted_is_awaited_and_not_called_whole(scripted, cache):
+    def deliver():
+        sender = AE("MOCK")
+        sender.add_requested_context(uid.CTImageStorage)
+        association = sender.associate(HOST, pacs.node.own_port, ae_title="GROUNDGLASS")
+        for image in slices(count=3):
+            association.send_c_store(image)
+        association.release()
+
+    def move(event):
+        threading.Timer(0.4, deliver).start()
+        yield HOST, pacs.node.own_port
+        yield 0
+
+    pacs = scripted(move=move)
+    (outcome,) = retrieve(pacs.but(method="C-MOVE", timeout_s=1.5), [replace(SERIES, images=None)], cache)
+    assert (outcome.whole, opened(outcome.folder)) == (False, (3, "3 of ?"))
+
+
 def test_a_port_in_use_and_a_missing_service_are_named(scripted, cache):
     pacs = scripted(move=lambda _: None)
     with (

@@ -156,6 +156,11 @@ def test_another_person_with_the_same_id_is_no_prior(scripted, tmp_path):
     assert "4 with this ID but another name" in priors.remarks[0]
 
 
+def test_any_warning_counts_as_stored(scripted):
+    delivery = send_datasets(scripted(store=lambda _: 0x0107).node, [report()])
+    assert (delivery.stored, delivery.failures) == (1, []) and "0107" in delivery.warnings[0]
+
+
 def test_sending_accounts_for_every_object(scripted):
     statuses = iter([0, 0xB000, 0xA700, None])
     pacs = scripted(store=lambda event: event.assoc.abort() if (code := next(statuses)) is None else code)

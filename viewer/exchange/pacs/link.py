@@ -13,6 +13,7 @@ from pynetdicom import _config, build_context, evt
 from pynetdicom.association import Association
 from pynetdicom.pdu import A_ASSOCIATE_RJ
 from pynetdicom.presentation import PresentationContext
+from pynetdicom.sop_class import Verification  # type: ignore[attr-defined]
 
 from viewer.errors import InputError
 from viewer.exchange.pacs.nodes import Node
@@ -25,7 +26,6 @@ MAX_PDU_BYTES = 2**17
 MAX_MESSAGE_BYTES = 2**31
 # How long a node has to end in good order after a C-CANCEL.
 _GRACE_S = 0.3
-_VERIFICATION = "1.2.840.10008.1.1"
 # By source and reason (PS3.8 §9.3.4).
 _REJECTIONS = {
     (1, 3): "it does not know this computer's AE title, {own}",
@@ -224,8 +224,8 @@ def plain_context(sop_class: str) -> PresentationContext:
 def echo(node: Node, progress: Progress | None = None) -> float:
     """The seconds that connecting and a C-ECHO took."""
     start = time.perf_counter()
-    with associated(node, [plain_context(_VERIFICATION)], progress or Progress()) as link:
-        link.require(_VERIFICATION, "C-ECHO")
+    with associated(node, [plain_context(Verification)], progress or Progress()) as link:
+        link.require(Verification, "C-ECHO")
         status = link.association.send_c_echo()
         if status.get("Status") != SUCCESS:
             raise InputError(link.refusal(status))

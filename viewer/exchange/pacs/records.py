@@ -6,7 +6,8 @@ import re
 from dataclasses import dataclass
 
 from pydicom import Dataset
-from pydicom.multival import MultiValue
+
+from viewer.imaging.dicom_tags import as_text
 
 _MAX_CHARACTERS = 200
 # Looser than the standard, as archives are, but never a list or a wildcard: those would fetch other studies.
@@ -88,12 +89,7 @@ def is_uid(text: str) -> bool:
 
 def text_of(dataset: Dataset, keyword: str) -> str:
     try:
-        value = dataset.get(keyword)
-        text = (
-            "\\".join(map(str, value))
-            if isinstance(value, MultiValue)
-            else str("" if value is None else value)
-        )
+        text = as_text(dataset.get(keyword))
     except Exception:  # Damage surfaces in pydicom as almost any error.
         return ""
     return "".join(each if each.isprintable() else " " for each in text[:_MAX_CHARACTERS]).strip()

@@ -1,5 +1,6 @@
 """Bringing series into the cache by C-GET or C-MOVE, with an account of whatever did not arrive."""
 
+import math
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
@@ -7,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pydicom import Dataset, uid
-from pynetdicom import build_context, build_role, evt
+from pynetdicom import build_context, build_role, evt, sop_class
 from pynetdicom.events import Event
 
 from viewer.errors import InputError, blaming
@@ -21,7 +22,10 @@ from viewer.exchange.pacs.search import identifier
 from viewer.exchange.pacs.transport import POLL_S
 from viewer.progress import Progress
 
-_MODELS = {"C-MOVE": "1.2.840.10008.5.1.4.1.2.2.2", "C-GET": "1.2.840.10008.5.1.4.1.2.2.3"}
+_MODELS = {
+    "C-MOVE": sop_class.StudyRootQueryRetrieveInformationModelMove,
+    "C-GET": sop_class.StudyRootQueryRetrieveInformationModelGet,
+}
 # A C-GET must name what it will take beforehand, in at most 128 pairs of class and transfer syntax.
 _IMAGE_CLASSES = (
     *(uid.CTImageStorage, uid.EnhancedCTImageStorage, uid.LegacyConvertedEnhancedCTImageStorage),
@@ -157,8 +161,12 @@ class _Fetcher:
         link.pending = None
         if node.method == "C-MOVE" and status.get("Status") == SUCCESS:
             # Some nodes answer first and deliver afterwards.
-            while link.is_open and intake.offered < (announced or series.images or 1):
+            awaited = announced or series.images or intake.offered or math.inf
+            while link.is_open and intake.offered < awaited:
                 time.sleep(POLL_S)
+            if awaited == math.inf:
+                # Only silence ended it, so nothing says that the series is whole.
+                status = Dataset()
         return status, announced
 
     def _causes(self, status: Dataset, intake: Intake, whole: bool) -> str:

@@ -7,6 +7,7 @@ from typing import Generic, TypeVar
 
 from pydicom import DataElement, Dataset, config
 from pydicom.datadict import dictionary_VR
+from pynetdicom import sop_class
 
 from viewer.errors import InputError
 from viewer.exchange.pacs.link import PENDING, SUCCESS, Link, associated, plain_context
@@ -25,7 +26,7 @@ from viewer.exchange.pacs.records import (
 from viewer.progress import Progress
 
 MAX_MATCHES = 500
-_FIND = "1.2.840.10008.5.1.4.1.2.2.1"
+_FIND = sop_class.StudyRootQueryRetrieveInformationModelFind
 
 Record = TypeVar("Record")
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from pydicom import Dataset, FileMetaDataset, uid
 from pynetdicom import build_context
+from pynetdicom.status import STATUS_WARNING, code_to_category
 
 from viewer.errors import InputError
 from viewer.exchange.pacs.link import PLAIN_SYNTAXES, SUCCESS, Link, associated, plain_context
@@ -13,7 +14,7 @@ from viewer.exchange.pacs.records import is_uid, text_of
 from viewer.progress import Progress
 
 _MAX_CONTEXTS = 128
-# Stored all the same (PS3.4 §B.2.3).
+# Stored all the same, as with any other warning (PS3.4 §B.2.3, PS3.7 Annex C).
 _WARNINGS = {
     0xB000: "changed some of its attributes",
     0xB006: "dropped some of its attributes",
@@ -79,8 +80,9 @@ def _store(link: Link, dataset: Dataset, delivery: Delivery) -> None:
         delivery.failures.append(f"{kind}: it cannot be encoded in a transfer syntax that {name} takes.")
         return
     code = status.get("Status")
-    if code in _WARNINGS:
-        delivery.warnings.append(f"{kind}: {name} stored it, but {_WARNINGS[code]}.")
+    if code is not None and code_to_category(code) == STATUS_WARNING:
+        warning = _WARNINGS.get(code, f"warned (status {code:04X})")
+        delivery.warnings.append(f"{kind}: {name} stored it, but {warning}.")
     elif code != SUCCESS:
         delivery.failures.append(f"{kind}: {link.refusal(status)}")
         return

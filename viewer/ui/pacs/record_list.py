@@ -6,8 +6,7 @@ from typing import Any, Generic, TypeVar
 from PySide6.QtCore import QSignalBlocker
 from PySide6.QtWidgets import QTreeWidget, QTreeWidgetItem
 
-from viewer.imaging.dicom_tags import Tags
-from viewer.ui.read.corner_text import patient_name
+from viewer.imaging.dicom_words import name_forms
 
 Record = TypeVar("Record")
 
@@ -65,4 +64,4 @@ def _order(text: str) -> tuple[int, str]:
 
 def name_text(name: str) -> str:
     """As the corner of an image has it."""
-    return patient_name(Tags(patient_name=name, shape=(0, 0), bits_allocated=0, bits_stored=0))
+    return next(iter(name_forms(name)), "")
