@@ -96,9 +96,11 @@ def test_from_the_welcome_page_to_a_comparison_and_back_to_the_pacs(start, node)
     assert len(dialog.studies.records) == 4
     dialog.reject()
 
-    reader.window.pacs.set_results(lambda: lambda progress: [report("1.9.4.90.1", "1.9.4")])
+    reader.window.pacs.set_results(
+        lambda: lambda progress: ([report("1.9.4.90.1", "1.9.4")], ["CHECK THE SIDE"])
+    )
     sending = dialog_of(reader, "Send results to PACS…", SendDialog)
-    assert cells(sending.objects, 3) == ["P-4711"]
+    assert cells(sending.objects, 3) == ["P-4711"] and sending.activity.message.text() == "CHECK THE SIDE"
     assert not find_studies(node, Query(name="Doe", modality="SR")).records
     press(reader, sending.send)
     assert (sending.activity.message.text(), sending.send.isEnabled()) == (

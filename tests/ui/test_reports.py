@@ -31,7 +31,7 @@ def test_one_key_copies_the_report_with_the_lobe_and_blind_mode_holds(reader):
     reader.keys("Ctrl+Z", "B")
     assert reader.read.findings.lobe.currentData() == ""
     assert "1. Left lung" in (text := copied(reader)) and "withheld" in text and "COVID" not in text
-    sr = reader.window.commands.reports.results_for_pacs()(Progress())[-1]
+    sr = reader.window.commands.reports.results_for_pacs()(Progress())[0][-1]
     values = " ".join(element.value for element in sr.iterall() if isinstance(element.value, str))
     assert "withheld" in values and "COVID" not in values and "Probability" not in values
     reader.keys("L")
@@ -61,9 +61,26 @@ def test_the_pdf_follows_hidden_identifiers_and_can_be_cancelled(marked, monkeyp
 
 def test_results_for_a_pacs_are_built_on_a_worker_and_name_the_patient(marked):
     marked.menu("Leave out identifiers")
+    marked.choose(marked.read.findings.lobe, "RLL")
     with ThreadPoolExecutor(1) as worker:
-        datasets = worker.submit(marked.window.commands.reports.results_for_pacs(), Progress()).result()
+        datasets, remarks = worker.submit(
+            marked.window.commands.reports.results_for_pacs(), Progress()
+        ).result()
     assert [(each.Modality, each.PatientID) for each in datasets] == [("SEG", "DEMO"), ("SR", "DEMO")]
+    assert "Finding 1: CHECK THE SIDE" in remarks[0]
+
+
+def test_the_options_are_remembered_and_hiding_identifiers_is_not_one(start, phantom_folder):
+    def options(reader):
+        reports = reader.window.commands.reports
+        return reports.anonymous.isChecked(), reports.automatic.isChecked()
+
+    first = start(phantom_folder)
+    first.keys("H", "H")
+    assert options(first) == (False, False)
+    first.menu("Leave out identifiers")
+    first.menu("Add the automatic opacities to masks")
+    assert options(start()) == (True, True)
 
 
 def test_exported_results_offer_their_findings_on_another_computer(

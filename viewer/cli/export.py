@@ -89,9 +89,9 @@ def export(
 
 def _write(report: Report, kind: str, out: Path | None, automatic: bool, progress: Progress) -> list[str]:
     """Returns remarks."""
-    from viewer.exchange.report.sentences import report_text, side_conflict
+    from viewer.exchange.report.sentences import report_text, side_conflicts
 
-    remarks = [f"Finding {e.number}: {conflict}" for e in report.entries if (conflict := side_conflict(e))]
+    remarks = side_conflicts(report)
     if out is None:
         click.echo(report_text(report), nl=False)
     elif kind == "text":

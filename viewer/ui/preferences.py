@@ -40,6 +40,8 @@ class Preferences(msgspec.Struct):
     recipe: Recipe = "hu"
     blind: bool = False
     hide_identifiers: bool = False
+    anonymous_reports: bool = False
+    automatic_masks: bool = False
     layout: Layout = "single"
     # By layout, where the reader has chosen.
     analysis_panels: dict[str, bool] = {}

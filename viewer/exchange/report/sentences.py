@@ -88,6 +88,10 @@ def side_conflict(entry: Entry) -> str:
     return ""
 
 
+def side_conflicts(report: Report) -> list[str]:
+    return [f"Finding {entry.number}: {words}" for entry in report.entries if (words := side_conflict(entry))]
+
+
 def image_text(report: Report, index: int) -> str:
     """As a PACS cites it."""
     frame = report.frame(index)

@@ -1,14 +1,12 @@
 """What the PACS menu's commands do."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
-from pydicom import Dataset
 from PySide6.QtCore import QObject, Signal
 
 from viewer.errors import InputError
 from viewer.exchange.pacs.cache import cache_root
 from viewer.exchange.pacs.nodes import Node, load_settings
-from viewer.progress import Progress
 from viewer.ui.notice_bar import NoticeBar
 from viewer.ui.pacs.cache_dialog import CacheDialog
 from viewer.ui.pacs.nodes_dialog import NodesDialog
@@ -16,6 +14,7 @@ from viewer.ui.pacs.retriever import Retriever
 from viewer.ui.pacs.search_dialog import SearchDialog
 from viewer.ui.pacs.send_dialog import SendDialog
 from viewer.ui.preferences import Preferences
+from viewer.ui.read.report_commands import MakeResults
 from viewer.ui.read.workspace import ReadWorkspace
 from viewer.ui.tasks import Tasks
 
@@ -58,7 +57,7 @@ class PacsClient(QObject):
         if (node := self._node_or_ask(self.get_priors)) and (series := self._read.session.series):
             self.retriever.fetch_priors(node, series.stack)
 
-    def send(self, make: Callable[[Progress], Sequence[Dataset]]) -> None:
+    def send(self, make: MakeResults) -> None:
         if self._node_or_ask(lambda: self.send(make)):
             SendDialog(self._read.window(), self._tasks, make).open()
 

@@ -1,21 +1,20 @@
 """The PACS menu. The network's libraries are imported on its first use, and nothing is sent before."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from pydicom import Dataset
 from PySide6.QtWidgets import QMenu
 
 from viewer.errors import InputError
 from viewer.exchange.pacs.cache import mark_used
 from viewer.exchange.pacs.nodes import load_settings
-from viewer.progress import Progress
 from viewer.ui.actions import add_action
 from viewer.ui.notice_bar import NoticeBar
 from viewer.ui.preferences import Preferences
+from viewer.ui.read.report_commands import MakeResults
 from viewer.ui.read.workspace import ReadWorkspace
 from viewer.ui.tasks import Tasks
 from viewer.ui.widgets import button
@@ -24,7 +23,7 @@ if TYPE_CHECKING:
     from viewer.ui.pacs.client import PacsClient
 
 # Called on the window's thread, to take what it needs from there. What it returns is run on a worker.
-ResultSource = Callable[[], Callable[[Progress], Sequence[Dataset]]]
+ResultSource = Callable[[], MakeResults]
 
 
 class PacsCommands:

@@ -1,6 +1,6 @@
 """Showing what would be sent, and to where, before it is."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 from pydicom import Dataset
@@ -16,6 +16,7 @@ from viewer.ui.identifiers import shown
 from viewer.ui.pacs.activity import Activity, set_default
 from viewer.ui.pacs.node_chooser import NodeChooser
 from viewer.ui.pacs.record_list import RecordList, name_text
+from viewer.ui.read.report_commands import MakeResults
 from viewer.ui.tasks import Tasks
 from viewer.ui.widgets import button, column, label, row
 
@@ -24,7 +25,7 @@ _LISTED_PROBLEMS = 4
 
 
 class SendDialog(QDialog):
-    def __init__(self, parent: QWidget, tasks: Tasks, make: Callable[[Progress], Sequence[Dataset]]) -> None:
+    def __init__(self, parent: QWidget, tasks: Tasks, make: MakeResults) -> None:
         super().__init__(parent)
         self.setWindowTitle("Send results to PACS")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
@@ -56,9 +57,11 @@ class SendDialog(QDialog):
             self.activity.abandon()
             super().reject()
 
-    def _take(self, datasets: Sequence[Dataset]) -> None:
+    def _take(self, made: tuple[Sequence[Dataset], Sequence[str]]) -> None:
+        datasets, remarks = made
         self.objects.show_records(datasets)
-        self.activity.say("" if datasets else "There are no results to send.")
+        more = [f"And {len(remarks) - _LISTED_PROBLEMS} more."] * (len(remarks) > _LISTED_PROBLEMS)
+        self.activity.warn("\n".join([*remarks[:_LISTED_PROBLEMS], *more]))
         self._enable()
 
     def _enable(self) -> None:

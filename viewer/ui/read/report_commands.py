@@ -32,6 +32,9 @@ from viewer.ui.widgets import ask_save
 if TYPE_CHECKING:
     from viewer.exchange.report.contents import Report
 
+# Work that gives the objects for a PACS, and what the reader must know before sending them.
+MakeResults = Callable[[Progress], tuple[Sequence[Dataset], Sequence[str]]]
+
 _FILE_NAMES = {"sr": "report.dcm", "seg": "segmentation.dcm", "automatic": "automatic-opacities.dcm"}
 _WAIT_SECONDS = 0.02
 
@@ -40,6 +43,7 @@ class ReportCommands(QObject):
     def __init__(self, menu: QMenu, read: ReadWorkspace) -> None:
         super().__init__(read)
         self._read, self._tasks, self._notices = read, read.exchange.tasks, read.exchange.notices
+        self._preferences = read.analyst.preferences
         self._copying: Task | None = None
         self.offer = ResultsOffer(read)
         menu.addSeparator()
@@ -51,14 +55,14 @@ class ReportCommands(QObject):
             add_action(menu, "Export NIfTI masks…", self._guarded(self._export_masks)),
         ]
         options = menu.addMenu("Report options")
-        self.anonymous = add_toggle(options, "Leave out identifiers", lambda _: None)
-        self.automatic = add_toggle(options, "Add the automatic opacities to masks", lambda _: None)
+        self.anonymous = add_toggle(options, "Leave out identifiers", self._set_anonymous)
+        self.automatic = add_toggle(options, "Add the automatic opacities to masks", self._set_automatic)
+        self.automatic.setChecked(self._preferences.automatic_masks)
         add_action(menu, "Import DICOM results…", self.offer.browse)
-        self._was_anonymous = False
         read.identifiers.changed.connect(self._follow_identifiers)
         self._follow_identifiers()
 
-    def results_for_pacs(self) -> Callable[[Progress], Sequence[Dataset]]:
+    def results_for_pacs(self) -> MakeResults:
         """Call this on the window's thread, and what it returns on a worker. Either may raise `InputError`.
 
         The objects always name their patient: a PACS could not file them otherwise.
@@ -66,18 +70,26 @@ class ReportCommands(QObject):
         automatic = self.automatic.isChecked()
         build = self._prepare(identifiers=True, may_be_empty=automatic)[1]
 
-        def work(progress: Progress) -> list[Dataset]:
+        def work(progress: Progress) -> tuple[list[Dataset], list[str]]:
+            from viewer.exchange.report.sentences import side_conflicts
             from viewer.exchange.results.objects import dicom_results
 
-            return list(dicom_results(build(progress), progress, automatic=automatic).datasets.values())
+            results = dicom_results(report := build(progress), progress, automatic=automatic)
+            return list(results.datasets.values()), [*side_conflicts(report), *results.remarks]
 
         return work
 
+    def _set_anonymous(self, anonymous: bool) -> None:
+        self._preferences.anonymous_reports = anonymous
+        self._preferences.save()
+
+    def _set_automatic(self, automatic: bool) -> None:
+        self._preferences.automatic_masks = automatic
+        self._preferences.save()
+
     def _follow_identifiers(self) -> None:
         """What is hidden on screen stays out of files too."""
-        if self.anonymous.isEnabled():
-            self._was_anonymous = self.anonymous.isChecked()
-        self.anonymous.setChecked(Identifiers.hidden or self._was_anonymous)
+        self.anonymous.setChecked(Identifiers.hidden or self._preferences.anonymous_reports)
         self.anonymous.setEnabled(not Identifiers.hidden)
 
     def _guarded(self, command: Callable[[], None]) -> Callable[[], None]:
@@ -233,15 +245,14 @@ class ReportCommands(QObject):
     def _done(
         self, report: Report, text: str, remarks: Sequence[str] = (), names_patient: bool = False
     ) -> None:
-        from viewer.exchange.report.sentences import side_conflict
+        from viewer.exchange.report.sentences import side_conflicts
 
         if not report.has_identifiers:
             text += " Identifiers and notes are left out."
         elif names_patient:
             text += " The patient is named; see File › Report options."
         self._read.said.emit(text)
-        conflicts = [f"Finding {e.number}: {words}" for e in report.entries if (words := side_conflict(e))]
-        if warnings := [*conflicts, *remarks]:
+        if warnings := [*side_conflicts(report), *remarks]:
             more = f" And {len(warnings) - 2} more." * (len(warnings) > 2)
             self._notices.post(Notice(" ".join(warnings[:2]) + more, warnings[2:], topic="report"))
 
