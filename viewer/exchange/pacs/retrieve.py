@@ -23,8 +23,8 @@ from viewer.exchange.pacs.transport import POLL_S
 from viewer.progress import Progress
 
 _MODELS = {
-    "C-MOVE": sop_class.StudyRootQueryRetrieveInformationModelMove,
-    "C-GET": sop_class.StudyRootQueryRetrieveInformationModelGet,
+    "C-MOVE": sop_class.StudyRootQueryRetrieveInformationModelMove,  # type: ignore[attr-defined]
+    "C-GET": sop_class.StudyRootQueryRetrieveInformationModelGet,  # type: ignore[attr-defined]
 }
 # A C-GET must name what it will take beforehand, in at most 128 pairs of class and transfer syntax.
 _IMAGE_CLASSES = (

@@ -26,7 +26,7 @@ from viewer.exchange.pacs.records import (
 from viewer.progress import Progress
 
 MAX_MATCHES = 500
-_FIND = sop_class.StudyRootQueryRetrieveInformationModelFind
+_FIND = sop_class.StudyRootQueryRetrieveInformationModelFind  # type: ignore[attr-defined]
 
 Record = TypeVar("Record")
 
