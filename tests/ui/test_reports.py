@@ -1,3 +1,4 @@
+import re
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 
@@ -5,6 +6,7 @@ import pytest
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QFileDialog
 
+from tests.reports import run_tool
 from tests.samples import GROUND_GLASS, OTHER_GROUND_GLASS
 from viewer.progress import Progress
 
@@ -47,6 +49,8 @@ def test_the_pdf_follows_hidden_identifiers_and_can_be_cancelled(marked, monkeyp
         marked.keys(*keys)
         marked.settle()
     assert sorted(path.name for path in tmp_path.iterdir()) == ["report-DEMO.pdf", "report.pdf"]
+    # In the window's own font, hyphens and colons between digits must still be text.
+    assert re.search(r"\d{4}-\d\d-\d\d \d\d:\d\d", run_tool("pdftotext", tmp_path / "report-DEMO.pdf", "-"))
     (tmp_path / "report-DEMO.pdf").unlink()
 
     def cancel_once_drawing(progress):

@@ -81,9 +81,10 @@ def _font(pixels: int) -> QFont:
     font = theme.font(pixels)
     # Hinting for a screen would space the letters unevenly on paper.
     font.setHintingPreference(QFont.HintingPreference.PreferNoHinting)
-    # Ligatures and a font's other digits cannot be searched for or copied.
+    # Ligatures and a font's other digits and hyphens cannot be searched for or copied.
     font.clearFeatures()
-    font.setFeature(QFont.Tag("liga"), 0)
+    for feature in ("liga", "calt"):
+        font.setFeature(QFont.Tag(feature), 0)
     return font
 
 
