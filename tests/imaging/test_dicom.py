@@ -188,15 +188,3 @@ def test_damage_inside_a_real_lossless_stream_is_noticed(data, tmp_path):
     (tmp_path / "a").write_bytes(whole[:120_000] + bytes(4096) + whole[124_096:])
     with pytest.raises(InputError, match="damaged"):
         read(tmp_path / "a")
-
-
-def test_an_enhanced_image_of_one_frame_has_its_rescale_and_spacing(tmp_path):
-    shared, rescale, measures = Dataset(), Dataset(), Dataset()
-    rescale.RescaleSlope, rescale.RescaleIntercept, measures.PixelSpacing = 1, -1000, [2, 3]
-    shared.PixelValueTransformationSequence, shared.PixelMeasuresSequence = [rescale], [measures]
-    absent = dict.fromkeys(("RescaleSlope", "RescaleIntercept", "PixelSpacing"))
-    image = read(
-        write_ct(tmp_path / "a", SIGNED, NumberOfFrames=1, SharedFunctionalGroupsSequence=[shared], **absent)
-    )
-    assert (image.has_hu, image.spacing_mm) == (True, (2, 3))
-    assert np.array_equal(image.pixels, SIGNED - 1000)

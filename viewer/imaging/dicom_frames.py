@@ -29,10 +29,7 @@ _OWN_KEYWORDS = ("SOPInstanceUID", "InstanceNumber", "AcquisitionNumber", "Image
 _OWN_TAGS = [keyword_dict[keyword] for keyword in _OWN_KEYWORDS]
 _FRAME_COUNT = keyword_dict["NumberOfFrames"]
 _MODALITY = keyword_dict["Modality"]
-_SHARED_GROUPS = keyword_dict["SharedFunctionalGroupsSequence"]
-_WANTED = frozenset(
-    {*(keyword_dict[keyword] for keyword in KEYWORDS), *_OWN_TAGS, _FRAME_COUNT, _SHARED_GROUPS}
-)
+_WANTED = frozenset({*(keyword_dict[keyword] for keyword in KEYWORDS), *_OWN_TAGS, _FRAME_COUNT})
 # The functional groups of an enhanced image (PS3.3 §C.7.6.16) that hold what we read.
 _FUNCTIONAL_GROUPS = (
     *("PixelMeasuresSequence", "PlanePositionSequence", "PlaneOrientationSequence"),
@@ -102,8 +99,6 @@ def _read_plain(file: BinaryIO, path: Path) -> list[Frame] | None:
     elements = find_elements(file, _WANTED)
     if elements is None or elements.values.pop(_FRAME_COUNT, b"1").strip() != b"1":
         return None
-    if _SHARED_GROUPS in elements.values:
-        return None  # An enhanced image may have one frame.
     if elements.values.get(_MODALITY, b"").startswith(b"SEG"):
         raise NotAnImage(SEGMENTATION)
     own = [elements.values.pop(tag, b"").rstrip(b"\0 ").decode("latin-1") for tag in _OWN_TAGS]
