@@ -43,6 +43,7 @@ def on_the_cohort(models, nodules):
         (lidc.unseen_outline(n.roi), lidc.unseen_outline(n.roi, Mark("nodule", rect)))
         for n, rect in zip(nodules, looser, strict=True)
     ]
+    print(f"{np.mean([bool(given.cautions) for given, _ in outlines]):.1%} of real nodules get a caution")
     for name, model in models.items():
         pairs = [(answer(model, given), answer(model, loose)) for given, loose in outlines]
         print(
@@ -102,7 +103,9 @@ def on_a_scan(models, folder):
         said = [
             f"{o.verdict} {np.round(o.probabilities, 2) if o.rois else ''}" for o in verdicts(index, rect)
         ]
-        print(f"Nodule {name} on {series.stack.frames[index].path.name}: {size}; {'; '.join(said)}")
+        print(
+            f"Nodule {name} on {series.stack.frames[index].path.name}: {size} {outline.cautions}; {'; '.join(said)}"
+        )
     random, taken, sites = (
         np.random.default_rng(0),
         [box for each in contours.values() for box in each],
@@ -122,8 +125,13 @@ def on_a_scan(models, folder):
                 if not any(abs(k - index) <= 1 and rect.shared_area(box) for k, box in taken):
                     sites[site].append((index, rect))
     for site, places in sites.items():
-        outlined = np.mean([not outline_nodule(series.image(index), rect).problem for index, rect in places])
-        print(f"{len(places)} rectangles on {site}: {outlined:.1%} get an outline")
+        outlines = [outline_nodule(series.image(index), rect) for index, rect in places]
+        outlined, unwarned = np.mean(
+            [(not o.problem, not (o.problem or o.cautions)) for o in outlines], axis=0
+        )
+        print(
+            f"{len(places)} rectangles on {site}: {outlined:.1%} get an outline, {unwarned:.1%} without a caution"
+        )
         for name, said in zip(models, zip(*(verdicts(*place) for place in places), strict=True), strict=True):
             print(f"  {name}: {shares([opinion.verdict for opinion in said])}")
 

@@ -50,7 +50,7 @@ def test_every_cell_on_both_sides_of_each_boundary(density, count):
 @pytest.mark.parametrize("sign", ["calcification", "fat", "perifissural"])
 def test_a_benign_nodule_needs_nothing_and_does_not_make_another_multiple(sign):
     assert advise([nodule(12, benign=sign)], "high").text == "No follow-up."
-    assert advise([nodule(12, benign=sign), nodule(7)], "low")[::2] == (MIDDLE[0], 1)
+    assert advise([nodule(12, benign=sign), nodule(7)], "low")[:3:2] == (MIDDLE[0], 1)
 
 
 def test_the_more_urgent_of_solid_and_subsolid_governs_and_the_other_is_named():
@@ -59,12 +59,16 @@ def test_the_more_urgent_of_solid_and_subsolid_governs_and_the_other_is_named():
     assert GLASS in advice.remarks[0]
     assert advise([nodule(7), nodule(7, "part-solid", solid_mm=3)], "high").text == PART
     assert advise([nodule(20, "non-solid"), nodule(9, "part-solid", solid_mm=4)], "low").governing == 1
-    assert LARGE in advise([nodule(4), nodule(14)], "low").remarks[0]
+    assert LARGE in advise([nodule(4), nodule(14)], "low").urgent[0]
 
 
 def test_remarks_at_their_boundaries():
     assert not advise([nodule(12, "part-solid", solid_mm=5.49, thickness_mm=1.5)], "low").remarks
     assert "highly suspicious" in advise([nodule(12, "part-solid", solid_mm=5.5)], "low").remarks[0]
+    assert [bool(advise([nodule(20, "part-solid", solid_mm=mm)], "low").urgent) for mm in (8.49, 8.5)] == [
+        False,
+        True,
+    ]
     assert "2 mm" in advise([nodule(7, thickness_mm=2)], "low").remarks[0]
 
 

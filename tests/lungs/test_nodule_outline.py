@@ -134,6 +134,14 @@ def test_a_rectangle_off_the_middle_finds_the_largest_slice_and_the_same_volume(
     assert abs(polar.largest.slice_index - middle) <= 3
 
 
+def test_a_very_loose_rectangle_still_gives_a_volume(phantom):
+    index, (x, y, _) = PHANTOM.index_at(0), NODULES[1].centre_mm
+    outline = outline_nodule(
+        phantom.image(index), PHANTOM.square_at(x, y, 70), corrected=((156, 118, 4), (157, 118, 4))
+    )
+    assert index in extent_in_series(phantom, index, outline).masks
+
+
 def test_a_missing_slice_gives_no_volume(tmp_path):
     path, rect = write_scan(tmp_path, ellipsoid((12, 12, 12)))
     path.with_stem(str(int(path.stem) + 3)).unlink()

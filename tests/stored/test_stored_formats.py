@@ -40,3 +40,23 @@ def test_a_model_file_of_version_1():
     image = Image(np.rint(-520 + 150 * np.sin(0.9 * rows) * np.cos(0.8 * columns + rows / 3)), has_hu=True)
     opinion = opinion_on(model, read_rectangle(model, image, Rect(0, 0, 20, 20)))
     assert opinion.probabilities[0] == pytest.approx(0.90511, abs=1e-4)
+
+
+def test_a_findings_store_of_version_2(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "store")) as connection:
+        connection.executescript((FOLDER / "findings-2.sql").read_text("utf-8"))
+    store = Store(tmp_path / "store")
+    nodule, later = store.everything()
+    assert nodule.mark == Mark("nodule", Rect(3, 4, 20, 10), (), ((6, 8, 3), (7, 7, 5)), "top-hat")
+    signed = nodule.confirmed
+    assert (signed.density, signed.long_mm, signed.short_mm, signed.solid_mm) == ("part-solid", 9.25, 7.5, 3)
+    assert (signed.volume_mm3, signed.thickness_mm, str(signed.date)) == (301.5, 1.25, "2025-03-04")
+    assert (nodule.risk, nodule.lobe, store.linked(nodule)) == ("high", "RUL", [nodule, later])
+
+
+def test_a_model_file_of_version_2():
+    """Its inputs come from the outlining network, so this also holds that network still."""
+    model, (rows, columns) = load_model(FOLDER / "model-2.ggmodel"), np.mgrid[-24:24, -24:24]
+    image = Image(np.rint(-850 + 880 * (7.5 - np.hypot(rows, 0.8 * columns)).clip(0, 1)), True, (0.7, 0.7))
+    opinion = opinion_on(model, read_rectangle(model, image, Rect(10, 12, 28, 24)))
+    assert opinion.probabilities[0] == pytest.approx(0.8376, abs=2e-3)

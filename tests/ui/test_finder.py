@@ -15,7 +15,7 @@ def colour_at(reader, x, y):
     return np.array(reader.viewport.grab().toImage().pixelColor(reader.at(x, y)).getRgb()[:3])
 
 
-def test_suggestions_become_findings_only_when_accepted(reader):
+def test_suggestions_become_findings_only_when_accepted(reader, tmp_path):
     finder, middle = reader.read.finder, reader.session.index
     reader.keys("G")
     reader.settle()
@@ -41,6 +41,10 @@ def test_suggestions_become_findings_only_when_accepted(reader):
     assert np.ptp(colour_at(reader, *spot)) > 30
     reader.keys("G")
     assert np.ptp(colour_at(reader, *spot)) == 0
+    reader.keys("J")
+    reader.window.open_paths([write_stack(tmp_path, [0, 2, 4])[0].parent])
+    reader.settle()
+    assert (finder.search, reader.read.review.isVisible()) == (None, False)
 
 
 def test_a_series_without_lungs_says_so_and_a_new_one_starts_afresh(start, tmp_path, phantom_folder):

@@ -79,6 +79,40 @@ def test_a_correction_and_a_confirmation_are_saved_undone_and_exported(
     assert [replace(each, id=saved.id, created=saved.created) for each in other.saved] == [saved]
 
 
+def test_a_typed_size_outlives_a_look_elsewhere_and_a_change_of_mind(reader):
+    box = reader.read.nodule.confirm
+    draw_nodule(reader, NODULE)
+    box.long.setFocus()
+    box.long.selectAll()
+    reader.type("11")
+    reader.keys("Return")
+    reader.choose(box.density, "solid")
+    reader.keys("Esc", "]")
+    reader.settle()
+    reader.keys("Y", "Y", "Y")
+    confirmed = reader.saved[0].confirmed
+    assert (confirmed.long_mm, confirmed.density, confirmed.volume_mm3) == (11, "solid", None)
+
+
+def test_nodules_in_opposite_lungs_are_not_linked(reader, phantom_folder):
+    reader.session.go_to(PHANTOM.index_at(72))
+    draw_nodule(reader, PHANTOM.square_at(70, 24, 22))
+    confirm(reader, "non-solid")
+    reader.read.set_layout("compare", find_partner=False)
+    reader.read.opener.open([phantom_folder], "", reader.read.desk.other)
+    reader.settle()
+    reader.keys("U")
+    reader.read.desk.activate(reader.read.desk.sessions[0])
+    reader.session.go_to(PHANTOM.index_at(0))
+    reader.read.desk.other.go_to(PHANTOM.index_at(72))
+    draw_nodule(reader, NODULE)
+    confirm(reader)
+    link = reader.read.nodule.follow_up.link
+    assert link.text() == "Link to the other side's 1"
+    reader.click(link)
+    assert "opposite lungs" in reader.notice
+
+
 def test_advice_waits_for_the_reader(reader):
     box = reader.read.nodule.follow_up
     draw_nodule(reader, NODULE)
@@ -120,8 +154,11 @@ def test_growth_between_linked_scans(start, tmp_path, patient):
     assert all(
         words in box.growth.text() for words in ("(365 days)", "growth: yes", "Exceeds", "is suspicious")
     )
+    reader.keys("H")
+    assert "2025" not in box.growth.text()
+    reader.keys("H")
     reader.choose(box.risk, "low")
-    assert "Nodule 1 has grown" in box.advice.text()
+    assert box.advice.text().startswith("Nodule 1 has grown")
     reader.keys("Ctrl+Z", "Ctrl+Z")
     assert not box.growth.text()
     reader.keys("Ctrl+Y")

@@ -215,6 +215,9 @@ def test_a_nodule_rectangle_is_not_put_to_the_pneumonia_model(reader):
     reader.keys("N")
     reader.drag((270, 225), (290, 245))
     assert reader.saved[0].kind == "nodule"
+    assert reader.analyst.model.name == "malignancy"
+    reader.choose(reader.read.opinion.models, "pneumonia")
+    reader.settle()
     assert "not one around a nodule" in reader.read.opinion.verdict.reason
     reader.keys("K")
     assert reader.read.opinion.verdict.leaning

@@ -62,7 +62,7 @@ def measure(table: Path, masks: Path | None, method: Method | None, volume: bool
             outline.solid_mm,
         )
         cells: dict[str, object] = dict.fromkeys(columns) | dict(zip(_FLAT, values, strict=True))
-        warnings = ["the rectangle may cut the nodule off"] * outline.is_cut_off
+        warnings = outline.cautions
         try:
             cells |= _extent(roi, outline) if volume else {}
         except InputError as error:

@@ -45,8 +45,14 @@ def growth_of(finding: Finding, linked: Iterable[Finding]) -> list[Growth]:
     return [Growth(others[k], own) for k in dict.fromkeys((earlier[-1], earlier[0]))]
 
 
-def growth_lines(finding: Finding, linked: Sequence[Finding]) -> list[str]:
-    lines = [line for growth in growth_of(finding, linked) for line in describe_growth(growth)]
+def describe_change(finding: Finding, growth: Growth, dates: bool) -> list[str]:
+    return describe_growth(growth, from_earlier=growth.after is not finding.confirmed, dates=dates)
+
+
+def growth_lines(finding: Finding, linked: Sequence[Finding], dates: bool) -> list[str]:
+    lines = [
+        line for growth in growth_of(finding, linked) for line in describe_change(finding, growth, dates)
+    ]
     if not lines and linked[1:]:
         return ["Linked to another scan. Confirm the nodule on both to see its growth."]
     return lines
@@ -80,7 +86,13 @@ def follow_up_lines(findings: Sequence[Finding], store: Store | None = None) -> 
             g.after is finding.confirmed and g.criteria_met for g in growth_of(finding, store.linked(finding))
         )
     ]
-    return [advice.text, *grown, *advice.remarks, f"{CITATION}: {advice.basis}, {risk} risk{governing}."]
+    first = [*grown, *advice.urgent]
+    return [
+        *first,
+        "By the table alone: " * bool(first) + advice.text,
+        *advice.remarks,
+        f"{CITATION}: {advice.basis}, {risk} risk{governing}.",
+    ]
 
 
 def _new_link() -> str:

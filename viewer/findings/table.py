@@ -107,7 +107,7 @@ def not_yet_saved(findings: Sequence[Finding], store: Store) -> list[Finding]:
 
 def _finding(roi: Roi) -> Finding:
     cells = roi.row.cells
-    place = Place(roi.source._replace(path=roi.source.path.resolve()), roi.patient, roi.image.sop_uid)
+    place = Place(roi.source.settled(), roi.patient, roi.image.sop_uid)
     finding = Finding(
         roi.image.digest,
         roi.rect,

@@ -11,7 +11,6 @@ from pathlib import Path
 import numpy as np
 
 from viewer.errors import InputError
-from viewer.imaging.dicom_frames import NOT_DICOM
 from viewer.imaging.dicom_pixels import image_of, value_type
 from viewer.imaging.image import MAX_VOLUME_BYTES, Image, Pixels
 from viewer.imaging.incomplete import shortfall
@@ -98,7 +97,7 @@ def load_series(*paths: Path) -> Series:
         raise InputError(f"Only {count} images came from the PACS.")
     series = Series(scan.stacks[0])
     series.load()
-    faults = [str(item) for item in scan.skipped if item.is_fault and item.reason != NOT_DICOM]
+    faults = list(map(str, scan.damaged()))
     if faults := [*faults, *series.failures.values()]:
         raise InputError("; ".join(faults))
     return series

@@ -60,6 +60,10 @@ class Source(NamedTuple):
         spacing = frame.tags.spacing_mm if is_picture(frame) else None
         return cls(frame.path, number, spacing[0] if spacing else None, frame.hu_range)
 
+    def settled(self) -> Source:
+        """Absolute. A link to a single file is kept: its series lies beside the link, not beside its target."""
+        return self._replace(path=self.path.parent.resolve() / self.path.name)
+
     def read(self) -> Image:
         frame = self.as_frame()
         with blaming(self.path, InputError):

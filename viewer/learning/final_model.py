@@ -69,7 +69,7 @@ def save_model(
     model.save(path)
     cases = (
         Case(
-            os.fsencode(s.source.path.resolve()),
+            os.fsencode(s.source.settled().path),
             *s.source[1:],
             s.rect,
             s.digest,

@@ -58,8 +58,8 @@ def read_rectangle(model: Model, image: Image, rect: Rect, kind: str = "", corre
     remarks = []
     if outline and outline.is_corrected:
         remarks.append("it used your outline; the evidence is for automatic ones")
-    if outline and outline.is_cut_off and not outline.problem:
-        remarks.append("the rectangle may cut the nodule off")
+    if outline and not outline.problem:
+        remarks += outline.cautions
     if scale_is_assumed(image, card.inputs):
         remarks.append(
             "pixel sizes are unknown, so the image is taken to span what the training pictures did"

@@ -33,7 +33,11 @@ class NoticeBar(QFrame):
         self.text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.remedy = button("", self._take_remedy, "small")
         self._details = button("Details", self._show_details, "small")
-        layout = row((self.text, 1), self.remedy, self._details, button("Dismiss", self.clear, "small"))
+        buttons = self.remedy, self._details, button("Dismiss", self.clear, "small")
+        # When the bar hides, Qt would pass their focus on to a text box, and the next key would be typed there.
+        for control in (self.text, *buttons):
+            control.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        layout = row((self.text, 1), *buttons)
         layout.setContentsMargins(12, 5, 8, 5)
         self.setLayout(layout)
         self.hide()

@@ -11,12 +11,12 @@ from viewer.errors import InputError
 from viewer.exchange.report.request import Request
 from viewer.exchange.words import counted, one_line
 from viewer.findings.finding import Finding
+from viewer.findings.nodules import describe_change
 from viewer.imaging.dicom_frames import Frame
 from viewer.imaging.image import Image, Mask
 from viewer.imaging.rect import Rect
 from viewer.imaging.series import Series
 from viewer.lungs.mask import lung_mask
-from viewer.lungs.nodules.growth import Growth, describe_growth
 from viewer.lungs.nodules.outline import LEAST_LUNG_SHARE, Outline, outline_nodule
 from viewer.lungs.nodules.volume import Extent, Section, extent_in_series
 from viewer.lungs.side import Side, side_of
@@ -143,7 +143,11 @@ def _entry(request: Request, number: int, finding: Finding) -> Entry:
         image,
         side_of(image, series.stack.tags.orientation, finding.rect),
         bool(lungs.lung_in(finding.rect).mean() >= least) if lungs else None,
-        [line for growth in request.growth[finding.id] for line in _change(finding, growth, identifiers)],
+        [
+            line
+            for growth in request.growth[finding.id]
+            for line in describe_change(finding, growth, identifiers)
+        ],
     )
 
 
@@ -194,16 +198,6 @@ def _pooled(entries: list[Entry], request: Request, models: Sequence[Model]) -> 
             if (opinion := pooled_opinion(model, readings, prior)).rois > 1:
                 pooled.append(Answer(model, opinion, prior))
     return pooled
-
-
-def _change(finding: Finding, growth: Growth, identifiers: bool) -> list[str]:
-    first, *rest = describe_growth(growth)
-    if growth.after is not finding.confirmed:
-        later = f"the later scan of {growth.after.date}" if identifiers else "a later scan"
-        first = first.replace(f"Since {growth.before.date}", f"From this scan to {later}")
-    elif not identifiers:
-        first = first.replace(f"Since {growth.before.date}", "Since the earlier scan")
-    return [first, *rest]
 
 
 def _cautions(request: Request, reported: int) -> list[str]:

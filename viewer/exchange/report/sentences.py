@@ -133,7 +133,7 @@ def _nodule(report: Report, entry: Entry) -> list[str]:
     if section.slice_index != entry.index:
         basis += f" on {image_text(report, section.slice_index)}"
     details.append(f"{basis}; size and type are not confirmed")
-    details += ["the rectangle may cut the nodule off"] * outline.is_cut_off
+    details += outline.cautions
     return [f"nodule, {reported_size(section.shape.long_axis_mm, section.shape.short_axis_mm)}", *details]
 
 

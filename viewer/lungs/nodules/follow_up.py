@@ -64,6 +64,8 @@ class Advice(NamedTuple):
     # The index of the nodule that governs.
     governing: int
     remarks: list[str]
+    # What asks for more than the table does. It is to be read first.
+    urgent: tuple[str, ...] = ()
 
 
 def advise(nodules: Sequence[Confirmed], risk: Risk) -> Advice:
@@ -88,17 +90,20 @@ def advise(nodules: Sequence[Confirmed], risk: Risk) -> Advice:
             found.append((TABLE[row][band], f"{row}, {_BANDS[band]}", group[0]))
     (cell, basis, governing), *others = sorted(found, key=lambda each: (each[0].months, -sizes[each[2]]))
     remarks = [f"For the {other}: {_words(lesser, risk)}" for lesser, other, _ in others]
+    urgent = []
     if solid[1:] and sizes[solid[0]] > 8:
-        remarks.append(
-            f"The most suspicious nodule governs. For the {sizes[solid[0]]} mm one alone: {_SOLID_OVER_8.low_risk}"
+        urgent.append(
+            f"The most suspicious nodule governs. For the solid one of {sizes[solid[0]]} mm: {_SOLID_OVER_8.low_risk}"
         )
+    if (core := max((whole_mm(nodules[k].solid_part_mm) for k in subsolid), default=0)) > 8:
+        urgent.append(f"For the solid part of {core} mm: consider PET/CT, biopsy or resection.")
     if any(whole_mm(nodules[k].solid_part_mm) >= SUSPICIOUS_SOLID_PART_MM for k in subsolid):
         remarks.append("A solid part of 6 mm or more is highly suspicious if it persists.")
     if (thickest := max(nodules[k].thickness_mm or 0 for k in followed)) > THIN_SECTION_MM:
         remarks.append(
             f"Sections of {thickest:g} mm blur size and type; the guideline asks for 1.5 mm or thinner."
         )
-    return Advice(_words(cell, risk), basis, governing, remarks)
+    return Advice(_words(cell, risk), basis, governing, remarks, tuple(urgent))
 
 
 def _band(size_mm: int) -> int:

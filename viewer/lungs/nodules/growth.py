@@ -76,13 +76,14 @@ class Growth:
         )
 
 
-def describe_growth(growth: Growth) -> list[str]:
+def describe_growth(growth: Growth, from_earlier: bool = False, dates: bool = True) -> list[str]:
     before, after, ratio = growth.before, growth.after, growth.volume_ratio
     since = "Against the linked scan (a date is missing)"
     if growth.days is not None:
-        since = (
-            f"Since {before.date} ({growth.days} days)" if growth.days else "Against a scan of the same day"
-        )
+        since = f"Since {before.date if dates else 'the earlier scan'}"
+        if from_earlier:
+            since = "From this scan to " + (f"the later scan of {after.date}" if dates else "a later scan")
+        since = f"{since} ({growth.days} days)" if growth.days else "Against a scan of the same day"
     change = f"{growth.diameter_change_mm:+z.1f} mm ({before.mean_diameter_mm:.1f} to {after.mean_diameter_mm:.1f})"
     lines = [f"{since}: {change}" + (f", {ratio - 1:+z.0%} in volume." if ratio else ".")]
     met = growth.criteria_met

@@ -1,5 +1,6 @@
 """A rectangle's nodule outline, or the reason why it has none."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from weakref import WeakKeyDictionary
@@ -12,6 +13,7 @@ from viewer.imaging.image import Image, Mask, Pixels
 from viewer.imaging.marks import Mark, Method
 from viewer.imaging.rect import Rect
 from viewer.imaging.runs import Runs, mask_in
+from viewer.imaging.upright import upright
 from viewer.lungs.mask import lung_mask
 from viewer.lungs.nodules import classical
 from viewer.lungs.nodules.appearance import SURROUNDINGS_MM, appearance
@@ -26,6 +28,9 @@ LEAST_PRESENCE = -1.0
 LEAST_LUNG_SHARE = 0.1
 OUTSIDE_LUNG = "the rectangle is outside the lung"
 NO_NODULE = "no nodule was found in the rectangle"
+_SURE_PRESENCE = 1.0
+# From the middle of the body, in its half-widths and half-depths.
+_HILAR_REACH = 0.45, 0.4
 _CUT_OFF_SHARE = 0.3
 _CLASSICAL = {"top-hat": classical.top_hat, "region-growing": classical.region_growing}
 
@@ -44,6 +49,7 @@ class Outline:
     look: Look
     problem: str = ""
     is_corrected: bool = False
+    is_central: bool = False
 
     @cached_property
     def shape(self) -> Shape:
@@ -73,6 +79,15 @@ class Outline:
         )
         touching = any(np.count_nonzero(side) > max(_CUT_OFF_SHARE * across, 3) for side, across in sides)
         return touching and not self.is_corrected
+
+    @property
+    def cautions(self) -> list[str]:
+        doubted = self.look.presence < _SURE_PRESENCE and not self.is_corrected
+        return [
+            *["the rectangle may cut the nodule off"] * self.is_cut_off,
+            *["it may be a vessel or a scar"] * (doubted and not self.is_central),
+            *["so near the hilum it may be a vessel"] * self.is_central,
+        ]
 
     @cached_property
     def shape_features(self) -> Values:
@@ -123,7 +138,9 @@ def outline_with(outliner: Outliner, image: Image, mark: Mark) -> Outline:
     region = rect.grown(_margin(spacing)).within(image.shape)
     # A copy, so that an outline never keeps a closed series in memory.
     around, inner = image.pixels[region.slices].copy(), rect.moved(-region.x, -region.y)
-    return Outline(around, inner, rect, spacing, mask, look, problem, bool(mark.mask))
+    return Outline(
+        around, inner, rect, spacing, mask, look, problem, bool(mark.mask), _is_central(image, rect)
+    )
 
 
 def likeliest_part(inside: Pixels) -> Mask:
@@ -156,7 +173,18 @@ def _checked_spacing(image: Image, rect: Rect) -> tuple[float, float]:
     return image.spacing_mm
 
 
+def _is_central(image: Image, rect: Rect) -> bool:
+    image, rect = upright(image, rect)
+    if not (lungs := lung_mask(image)) or not lungs.body.any():
+        return False
+    body = lungs.cells.in_pixels(Rect.around(lungs.body))
+    aside = (2 * rect.x + rect.width - 2 * body.x) / body.width - 1
+    behind = (2 * rect.y + rect.height - 2 * body.y) / body.height - 1
+    return math.hypot(aside / _HILAR_REACH[0], behind / _HILAR_REACH[1]) < 1
+
+
 def _why_no_nodule(image: Image, rect: Rect, look: Look, mask: Mask) -> str:
+    image, rect = upright(image, rect)
     if (lungs := lung_mask(image)) and lungs.lung_in(rect).mean() < LEAST_LUNG_SHARE:
         return OUTSIDE_LUNG
     if look.presence < LEAST_PRESENCE:

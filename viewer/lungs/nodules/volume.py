@@ -13,6 +13,7 @@ from viewer.arrays import Inputs, Values
 from viewer.errors import InputError
 from viewer.imaging.image import Mask, Pixels
 from viewer.imaging.rect import Rect
+from viewer.imaging.runs import mask_in, runs_of
 from viewer.imaging.series import Series
 from viewer.lungs.nodules.framing import BRIGHTEST_HU, CONTEXT_PIXELS, DARKEST_HU
 from viewer.lungs.nodules.network import Outliner, shipped_outliner
@@ -88,8 +89,7 @@ def find_extent(
     grid = _Grid(volume, heights, outline)
     inside = _vote(grid, _find_box(grid, outliner), outliner, progress)
     on_slices = grid.restore(inside) >= 0.5
-    own = np.zeros_like(on_slices[0])
-    own[outline.rect.moved(-grid.region.x, -grid.region.y).slices] = outline.mask
+    own = mask_in(runs_of(outline.mask, outline.rect.x, outline.rect.y), grid.region)
     on_slices[drawn - grid.slices.start] = own
     labels = ndimage.label(on_slices)[0]
     on_slices = np.isin(labels, labels[drawn - grid.slices.start][own])

@@ -11,7 +11,7 @@ from viewer.ui.actions import WIDE_WINDOW, add_action, add_toggle, with_caption
 from viewer.ui.identifiers import shown
 from viewer.ui.preferences import Preferences
 from viewer.ui.read.desk import Tool
-from viewer.ui.read.report_commands import add_report_commands
+from viewer.ui.read.report_commands import ReportCommands
 from viewer.ui.read.view_commands import ViewCommands
 from viewer.ui.read.workspace import ReadWorkspace
 
@@ -53,7 +53,6 @@ class ReadCommands:
             self._desk.findings_changed,
             self._desk.selection_changed,
             read.currentChanged,
-            read.finder.reviewed,
         ):
             signal.connect(self._refresh)
         self._desk.tool_changed.connect(lambda: self._tools[self._desk.tool].setChecked(True))
@@ -94,7 +93,7 @@ class ReadCommands:
             lambda: read.exchange.save_picture(read.views.picture()),
             "Ctrl+S",
         )
-        self.reports = add_report_commands(menu, read)
+        self.reports = ReportCommands(menu, read)
         self._need_series += [export, picture, *self.reports.actions]
 
     def _list_recent(self, menu: QMenu) -> None:
@@ -130,10 +129,8 @@ class ReadCommands:
         )
         add_action(menu, "Next suggestion", partial(finder.step, 1), "J")
         add_action(menu, "Previous suggestion", partial(finder.step, -1), "Shift+J")
-        self._need_suggestion = [
-            add_action(menu, "Accept the suggestion", finder.accept, "Y"),
-            add_action(menu, "Reject the suggestion", finder.reject, "X"),
-        ]
+        add_action(menu, "Accept the suggestion, or confirm the nodule", read.say_yes, "Y")
+        add_action(menu, "Reject the suggestion", finder.reject, "X")
         add_action(menu, "Texture map on or off", read.maps.toggle, "V")
         menu.addSeparator()
         tip = "Blind mode: hide the opinion until you have labelled the rectangle"
@@ -171,7 +168,6 @@ class ReadCommands:
             add_action(menu, "Repeat the last label", lambda: desk.session.repeat_label(), "Shift+L"),
             add_action(menu, "Add a note", read.findings.note.setFocus, "T"),
             add_action(menu, "Switch between opacity and nodule", lambda: desk.session.switch_kind(), "K"),
-            add_action(menu, "Confirm the nodule's size and type", read.nodule.confirm.toggle, "Y"),
             add_action(menu, "Link or unlink the nodule across scans", read.nodule.follow_up.toggle_link),
             add_action(menu, "Copy features", read.texture.copy_features, QKeySequence.StandardKey.Copy),
         ]
@@ -204,8 +200,6 @@ class ReadCommands:
             action.setEnabled(active)
         for action in self._need_finding:
             action.setEnabled(active and session.selected is not None)
-        for action in self._need_suggestion:
-            action.setEnabled(active and session.selected is None and self._read.finder.current is not None)
         for action, verb, title in (
             (self.undo, "Undo", session.findings.undo_title),
             (self.redo, "Redo", session.findings.redo_title),

@@ -1,14 +1,16 @@
 """The size and type that the reader signs for. Growth and follow-up use nothing else."""
 
 import math
+from typing import NamedTuple
 
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QWheelEvent
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QKeyEvent, QWheelEvent
 from PySide6.QtWidgets import QDoubleSpinBox, QFrame
 
 from viewer.findings.finding import Finding
 from viewer.findings.nodule_columns import date_of
 from viewer.findings.nodules import confirmation
+from viewer.imaging.marks import Mark
 from viewer.lungs.nodules.confirmed import BENIGN_TITLES, DENSITY_TITLES, Confirmed
 from viewer.ui.read.desk import Desk
 from viewer.ui.read.nodule_analyst import NoduleAnalyst
@@ -45,11 +47,25 @@ class LengthBox(QDoubleSpinBox):
         event.ignore()
 
 
+class Entered(NamedTuple):
+    """What the reader has chosen for a nodule and not yet confirmed. A length is None where none was typed."""
+
+    density: str = ""
+    benign: str = ""
+    lengths: tuple[float | None, ...] = (None, None, None)
+
+
 class ConfirmBox(QFrame):
+    # The keyboard should go back to the image.
+    finished_typing = Signal()
+
     def __init__(self, desk: Desk, nodules: NoduleAnalyst) -> None:
         super().__init__()
         self._desk, self._nodules = desk, nodules
         self._offered: object = None
+        self._entered: dict[str, Entered] = {}
+        self._shown_id = ""
+        self._shown_mark: Mark | None = None
         self.density = chooser(
             [("Type…", ""), *((title.capitalize(), key) for key, title in DENSITY_TITLES.items())]
         )
@@ -73,14 +89,17 @@ class ConfirmBox(QFrame):
         )
         self.setLayout(
             column(
-                label("Your reading", "heading"),
+                label("Your reading, where it is largest", "heading"),
                 row(self.density, self.benign),
                 sizes,
                 self.confirm,
                 spacing=4,
             )
         )
-        self.density.activated.connect(self._enable)
+        for box in (self.density, self.benign):
+            box.activated.connect(self._remember)
+        for length in (self.long, self.short, self.solid):
+            length.editingFinished.connect(self._remember)
         for signal in (nodules.updated, desk.findings_changed):
             signal.connect(self._offer)
         self._enable()
@@ -90,12 +109,25 @@ class ConfirmBox(QFrame):
         session = self._desk.session
         if not (finding := session.selected) or finding.kind != "nodule" or session.draft:
             return
-        if finding.confirmed:
+        if signed := finding.confirmed:
+            lengths = signed.long_mm, signed.short_mm, signed.solid_mm or None
+            self._entered[finding.id] = Entered(signed.density, signed.benign, lengths)
             session.commit("confirmation", [confirmation(finding, None)])
         elif obstacle := self._obstacle(finding):
             session.said.emit(obstacle)
         else:
             session.commit("confirmation", [confirmation(finding, self._as_shown())])
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() in (Qt.Key.Key_Escape, Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            self.finished_typing.emit()
+        else:
+            super().keyPressEvent(event)
+
+    def _remember(self) -> None:
+        typed = tuple(box.value() if box.is_typed else None for box in (self.long, self.short, self.solid))
+        self._entered[self._shown_id] = Entered(self.density.currentData(), self.benign.currentData(), typed)
+        self._enable()
 
     def _obstacle(self, finding: Finding) -> str:
         density, long = self.density.currentData(), max(self.long.length_mm, self.short.length_mm)
@@ -157,7 +189,16 @@ class ConfirmBox(QFrame):
         offered = finding and finding.id, nodules.subject, confirmed, nodules.extent, nodules.is_busy
         if session.draft or offered == self._offered:
             return
-        another = not isinstance(self._offered, tuple) or offered[0] != self._offered[0]
+        # Another outline makes typed lengths stale.
+        if finding and finding.id == self._shown_id in self._entered and finding.mark != self._shown_mark:
+            self._entered[finding.id] = Entered(*self._entered[finding.id][:2])
+        self._shown_mark = finding.mark if finding else None
+        self._shown_id = finding.id if finding else ""
+        entered = (
+            Entered(confirmed.density, confirmed.benign)
+            if confirmed
+            else self._entered.get(self._shown_id, Entered())
+        )
         self._offered, lengths = offered, (0.0, 0.0, 0.0)
         if confirmed:
             lengths = confirmed.long_mm, confirmed.short_mm, confirmed.solid_mm
@@ -166,12 +207,14 @@ class ConfirmBox(QFrame):
             extent = None if outline.is_corrected else nodules.extent
             shape = extent.largest.shape if extent else outline.shape
             lengths = shape.long_axis_mm, shape.short_axis_mm, (extent or outline).solid_mm
-        for box, length in zip((self.long, self.short, self.solid), lengths, strict=True):
+        for box, length, typed in zip(
+            (self.long, self.short, self.solid), lengths, entered.lengths, strict=True
+        ):
             box.offer(length)
-        if confirmed or another:
-            # The type is never filled in from a model: the advice must not rest on its opinion.
-            self.density.setCurrentIndex(self.density.findData(confirmed.density if confirmed else ""))
-            self.benign.setCurrentIndex(self.benign.findData(confirmed.benign if confirmed else ""))
+            box.setValue(length if typed is None else typed)
+        # The type is never filled in from a model: the advice must not rest on its opinion.
+        self.density.setCurrentIndex(self.density.findData(entered.density))
+        self.benign.setCurrentIndex(self.benign.findData(entered.benign))
         self._enable()
 
     def _enable(self) -> None:

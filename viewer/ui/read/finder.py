@@ -32,6 +32,7 @@ def _survey(series: Series, progress: Progress) -> Survey:
 class Search:
     """One series' survey, from the moment that it is asked for."""
 
+    series: Series
     task: Task | None = None
     survey: Survey | None = None
     problem: str = ""
@@ -61,7 +62,7 @@ class Finder(QObject):
 
     @property
     def search(self) -> Search | None:
-        return self._searches.get(self._desk.session)
+        return self._search_of(self._desk.session)
 
     @property
     def suggestions(self) -> list[Suggestion]:
@@ -75,7 +76,11 @@ class Finder(QObject):
         return at if at is not None and guest == self._guest(at) else None
 
     def survey_of(self, session: Session) -> Survey | None:
-        return self._searches[session].survey if session in self._searches else None
+        return search.survey if (search := self._search_of(session)) else None
+
+    @property
+    def has_any_suggestions(self) -> bool:
+        return any(search.survey and search.survey.suggestions for search in self._searches.values())
 
     def find(self) -> None:
         """The first time, surveys the series. After that, switches the overlay."""
@@ -83,7 +88,7 @@ class Finder(QObject):
         if search and search.survey:
             self.show_overlay(not self.shows_overlay)
         elif session.series and (search is None or search.problem):
-            self._searches[session], self.shows_overlay = Search(), True
+            self._searches[session], self.shows_overlay = Search(session.series), True
             self._start_if_waiting(session)
             self.surveyed.emit()
 
@@ -156,6 +161,11 @@ class Finder(QObject):
         rect, here = suggestion.rect, session.findings.on_image(session.digests[suggestion.index])
         half = rect.width * rect.height / 2
         return next((f for f in here if f.kind == suggestion.kind and f.rect.shared_area(rect) > half), None)
+
+    def _search_of(self, session: Session) -> Search | None:
+        """Others hear of a new series before `_forget` does."""
+        search = self._searches.get(session)
+        return search if search and search.series is session.series else None
 
     def _start_if_waiting(self, session: Session) -> None:
         search = self._searches.get(session)

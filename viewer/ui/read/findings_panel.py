@@ -25,8 +25,8 @@ from PySide6.QtWidgets import (
 
 from viewer.errors import InputError
 from viewer.findings.finding import LOBES, Finding
-from viewer.imaging.marks import size_text
-from viewer.lungs.nodules.confirmed import DENSITY_TITLES, reported_size
+from viewer.imaging.marks import size_text, whole_mm
+from viewer.lungs.nodules.confirmed import DENSITY_TITLES
 from viewer.ui.read.analyst import Analyst
 from viewer.ui.read.corner_text import citation
 from viewer.ui.read.desk import Desk
@@ -71,17 +71,20 @@ class FindingsModel(QAbstractListModel):
             return None
         frame = series.stack.frames[self._desk.session.index_of(finding)]
         size = size_text(finding.mark, frame.tags.spacing_mm, decimals=0)
-        kind = finding.kind
+        kind = f" · {finding.kind}"
         if confirmed := finding.confirmed:
             size, kind = (
-                reported_size(confirmed.long_mm, confirmed.short_mm),
-                f"{DENSITY_TITLES[confirmed.density]} ✓",
+                f"{whole_mm(confirmed.mean_diameter_mm)} mm {DENSITY_TITLES[confirmed.density]} ✓",
+                "",
             )
+        elif finding.kind == "nodule":
+            # The rectangle's size would pass for the nodule's.
+            size, kind = "nodule", ""
         return (
             "  ".join(
                 filter(None, (f"{index.row() + 1} ", finding.lobe, size, " ".join(finding.label.split())))
             )
-            + f"\n{citation(frame)} · {kind}"
+            + f"\n{citation(frame)}{kind}"
         )
 
 

@@ -9,17 +9,28 @@ from viewer.findings.document import LINK
 from viewer.findings.finding import Finding
 from viewer.imaging.identity import patient_doubt
 from viewer.lungs.nodules.follow_up import CONDITIONS
+from viewer.ui.identifiers import Identifiers
 from viewer.ui.read.desk import Desk
+from viewer.ui.read.session import Session
 from viewer.ui.widgets import button, chooser, column, label, row
 
 _HOW_TO_LINK = (
-    "Open the prior scan beside this one (F4), confirm and select the nodule on both, then link them."
+    "Open the prior scan beside this one (F4), confirm the nodule on both, and have it on screen on both."
 )
+# Linked scrolling seldom lands on the very slice.
+_NEAR_MM = 6
 _RISKS = [
     ("Does the guideline apply?", ""),
     ("It applies; low risk", "low"),
     ("It applies; high risk", "high"),
 ]
+
+
+def _side(session: Session, finding: Finding) -> str:
+    from viewer.lungs.side import side_of
+
+    image = session.series.image(session.index_of(finding)) if session.series else None
+    return side_of(image, image.orientation, finding.rect) if image else ""
 
 
 class FollowUpBox(QFrame):
@@ -47,8 +58,10 @@ class FollowUpBox(QFrame):
         self.setLayout(column(*growth, *follow_up, self.advice, self.basis, spacing=4))
         self.risk.activated.connect(self._state_risk)
         for signal in (desk.findings_changed, desk.selection_changed, desk.loaded):
-            signal.connect(self._refresh)
-        self._refresh()
+            signal.connect(self.refresh)
+        for session in desk.sessions:
+            session.slice_changed.connect(lambda: self._show_link() if desk.other.series else None)
+        self.refresh()
 
     def toggle_link(self) -> None:
         session, other = self._desk.session, self._desk.other
@@ -58,22 +71,46 @@ class FollowUpBox(QFrame):
             if self._offers_unlink(finding):
                 session.commit(LINK, [nodules.unlinking(finding)])
                 return
-            if not (session.series and other.series and other.selected and other.selected.kind == "nodule"):
+            if not (session.series and other.series and (partner := self._partner())):
                 raise InputError(_HOW_TO_LINK)
             if doubt := patient_doubt(session.series.stack.tags, other.series.stack.tags):
                 raise InputError(f"These scans cannot be linked. {doubt.capitalize()}.")
-            if other.selected.id == finding.id:
+            if partner.id == finding.id:
                 raise InputError("Both sides show the same scan.")
-            changes = nodules.linking(session.store, finding, other.selected, session.findings)
-            nodules.linking(session.store, other.selected, finding, other.findings)
+            if {_side(session, finding), _side(other, partner)} == {"left", "right"}:
+                raise InputError("These two nodules are in opposite lungs, so they were not linked.")
+            changes = nodules.linking(session.store, finding, partner, session.findings)
+            nodules.linking(session.store, partner, finding, other.findings)
         except InputError as error:
             session.failed.emit(str(error))
         else:
             session.commit(LINK, changes)
 
+    def _partner(self) -> Finding | None:
+        """The other side's nodule, only while its slice is near: scrolling changes what is selected there."""
+        other, partner = self._desk.other, self._desk.other.selected
+        if not (other.series and partner and partner.kind == "nodule"):
+            return None
+        apart_mm = abs(other.index_of(partner) - other.index) * (other.series.stack.step_mm or _NEAR_MM)
+        return (
+            partner
+            if apart_mm < _NEAR_MM + (partner.confirmed.long_mm / 2 if partner.confirmed else 0)
+            else None
+        )
+
+    def _show_link(self) -> None:
+        selected, partner = self._desk.session.selected, self._partner()
+        nodule = selected if selected and selected.kind == "nodule" else None
+        self.link.setEnabled(nodule is not None)
+        if nodule and self._offers_unlink(nodule):
+            self.link.setText("Unlink")
+        else:
+            number = partner and [*self._desk.other.findings].index(partner) + 1
+            self.link.setText(f"Link to the other side's {number}" if number else "Link…")
+
     def _offers_unlink(self, finding: Finding) -> bool:
         """Unless the other side has a nodule selected that could join the chain."""
-        partner = self._desk.other.selected
+        partner = self._partner()
         can_join = partner and partner.confirmed and partner.link != finding.link
         return len(self._desk.store.linked(finding)) > 1 and not can_join
 
@@ -82,16 +119,17 @@ class FollowUpBox(QFrame):
         if changes := nodules.stating_risk(session.findings, self.risk.currentData() or None):
             session.commit("risk", changes)
 
-    def _refresh(self) -> None:
+    def refresh(self) -> None:
         session, store = self._desk.session, self._desk.store
         findings, selected = [*session.findings], session.selected
         nodule = selected if selected and selected.kind == "nodule" else None
-        growth = nodules.growth_lines(nodule, store.linked(nodule)) if nodule else []
+        growth = (
+            nodules.growth_lines(nodule, store.linked(nodule), dates=not Identifiers.hidden) if nodule else []
+        )
         self.growth.setText("\n".join(growth))
         self.growth.setVisible(bool(growth))
         self._hint.setVisible(not growth)
-        self.link.setEnabled(nodule is not None)
-        self.link.setText("Unlink" if nodule and self._offers_unlink(nodule) else "Link to the other side")
+        self._show_link()
         self.risk.setEnabled(any(finding.kind == "nodule" for finding in findings))
         self.risk.setCurrentIndex(self.risk.findData(nodules.stated_risk(findings) or ""))
         lines = nodules.follow_up_lines(findings, store)

@@ -106,11 +106,13 @@ class ReviewBar(QFrame):
     def _refresh(self) -> None:
         finder, at, count = self._finder, self._finder.current, len(self._finder.suggestions)
         undecided = sum(not finder.decision(k) for k in range(count))
-        self.setVisible(bool(count))
+        self.setVisible(finder.has_any_suggestions)
         self.text.setText(
             f"{at + 1} of {count}: {finder.suggestions[at].description}"
             if at is not None
             else f"{counted(count, 'suggestion')}; {undecided or 'none'} left to decide."
+            if count
+            else "The suggestions are on the other side."
         )
         for control in (self.accept, self.reject):
             control.setEnabled(at is not None)

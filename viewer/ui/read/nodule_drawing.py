@@ -53,7 +53,7 @@ def drawing_of(nodules: NoduleAnalyst) -> NoduleDrawing | None:
         f"{shape.long_axis_mm:.1f} × {shape.short_axis_mm:.1f} mm",
         f"{round(outline.mean_hu)} HU".replace("-", "−"),
     ]
-    callout += ["Cut off? Widen the rectangle"] * outline.is_cut_off
+    callout += map(sentence, outline.cautions)
     masks = {index: (extent.rect, mask) for index, mask in extent.masks.items()} if extent else {}
     axes = [QLineF(*a, *b).translated(rect.x, rect.y) for a, b in (shape.ends[:2], shape.ends[2:])]
     return NoduleDrawing(

@@ -59,13 +59,20 @@ class NoduleView(QWidget):
             shape = outline.shape
             self.headline, self.message = reported_size(shape.long_axis_mm, shape.short_axis_mm), ""
             self.facts = {
-                "Axes": f"{shape.long_axis_mm:.1f} × {shape.short_axis_mm:.1f} mm, ratio {shape.aspect_ratio:.2f}",
+                "Axes here": f"{shape.long_axis_mm:.1f} × {shape.short_axis_mm:.1f} mm, ratio {shape.aspect_ratio:.2f}",
                 "Area": f"{shape.area_mm2:.0f} mm², perimeter {shape.perimeter_mm:.0f} mm",
                 "Roundness": f"{shape.roundness:.2f}",
                 "Density": f"{round(outline.mean_hu)} HU, ".replace("-", "−")
                 + (f"solid part {outline.solid_mm:.1f} mm" if outline.solid_mm else "no solid part"),
                 **self._extent_facts(),
             }
+        session = self._desk.session
+        if (
+            nodules.subject
+            and not session.draft
+            and (signed := session.selected and session.selected.confirmed)
+        ):
+            self.headline = f"{reported_size(signed.long_mm, signed.short_mm)} ✓"
         hidden = Answer("hidden in blind mode" if nodules.subject and self._analyst.blinded else "")
         self.answers = {
             name: _answer(models[name].card, nodules.opinions[name]) if name in nodules.opinions else hidden

@@ -111,7 +111,7 @@ class Opener(QObject):
         """Show a study's ROI in its series: the stack that holds it among the files beside it."""
 
         def find(progress: Progress) -> tuple[Scan, Stack, int]:
-            frame = source._replace(path=source.path.resolve()).as_frame()
+            frame = source.settled().as_frame()
             scan = scan_paths([frame.path.parent], progress) if frame.tags.is_dicom else Scan([], [])
             places = ((s, k) for s in scan.stacks for k, each in enumerate(s.frames) if each[:2] == frame[:2])
             stack, index = next(places, (Stack([frame]), 0))

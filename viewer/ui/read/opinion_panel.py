@@ -137,6 +137,11 @@ class OpinionPanel(QFrame):
         if analyst.asks_slice and not analyst.blinded:
             return "Reading this slice…", ""
         if not analyst.pooling and self._desk.session.focus is None:
+            if self._desk.session.selected and self._desk.session.mark is None:
+                return (
+                    "On another slice",
+                    "The selected finding's opinion shows on the slice where it was drawn.",
+                )
             where = "around a nodule" if analyst.usual_kind == "nodule" else "inside an opacity"
             return (
                 "No rectangle",

@@ -257,10 +257,5 @@ class ReportCommands(QObject):
             self._notices.post(Notice(" ".join(warnings[:2]) + more, warnings[2:], topic="report"))
 
 
-def add_report_commands(menu: QMenu, read: ReadWorkspace) -> ReportCommands:
-    """The caller enables the result's `actions` while a series is being read."""
-    return ReportCommands(menu, read)
-
-
 def _where(word: str, path: Path) -> str:
     return shown(f" {word} {path}", "")

@@ -106,6 +106,10 @@ class SliceView(QWidget):
         return self.camera.transform.map(QPointF(*place[0].to_pixel(place[1], point)))
 
     def resizeEvent(self, event: QResizeEvent) -> None:
+        # The picture has moved under a pressed button, which is no drag.
+        if self._drag and self._pressed_at is not None:
+            self._drag = None
+            self.session.set_draft(None)
         self.camera.resize(QSizeF(event.size()))
         self._move_camera()
 

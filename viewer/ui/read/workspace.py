@@ -79,6 +79,7 @@ class ReadWorkspace(QStackedWidget):
         self.findings.picked.connect(lambda: self.viewport.reveal_selected())
         for signal in (
             self.findings.finished_typing,
+            self.nodule.confirm.finished_typing,
             self.opinion.prior.editingFinished,
             self.opinion.prior.valueChanged,
         ):
@@ -119,6 +120,13 @@ class ReadWorkspace(QStackedWidget):
         return self._preferences.analysis_panels.get(
             layout, layout == "single" or self.width() >= _WIDE_SCREEN
         )
+
+    def say_yes(self) -> None:
+        """To the suggestion on offer, or else to the selected nodule's size and type."""
+        if self.finder.current is not None:
+            self.finder.accept()
+        else:
+            self.nodule.confirm.toggle()
 
     def find_opacities(self) -> None:
         self.details.setCurrentWidget(self.lungs)
@@ -162,6 +170,7 @@ class ReadWorkspace(QStackedWidget):
         # Messages name files.
         self._notices.clear()
         self.views.redraw()
+        self.nodule.follow_up.refresh()
         self.browser.search.clear()
         self.browser.refresh()
         self.welcome.refresh()
@@ -193,6 +202,7 @@ class ReadWorkspace(QStackedWidget):
         # Growth is read while comparing, where there is seldom room for both panels.
         selected = self.session.selected
         on_nodules = self.desk.tool in ("nodule", "brush") or bool(selected and selected.kind == "nodule")
+        on_nodules |= self.details.currentWidget() is self.reasons
         is_needed = on_nodules and self.views.arrangement not in self._preferences.analysis_panels
         self.details.setVisible((self.wants_analysis_panels or is_needed) and not self.views.maximised)
         width = self.width()

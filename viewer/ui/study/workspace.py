@@ -85,6 +85,8 @@ class StudyWorkspace(QFrame):
         self.cohort.gallery.opened.connect(self._open_roi)
         self.mistakes.opened.connect(self._open_roi)
         self.setup.said.connect(lambda text: notices.post(Notice(text, topic="diagnoses")))
+        # That tab says why, if the method does not suit the cohort.
+        self.setup.preset.activated.connect(lambda: self.tabs.setCurrentWidget(self.cohort))
         self._shown: Study | None = None
         state.results_changed.connect(self._show_results)
         for signal in (state.cohort_changed, state.settings_changed):
