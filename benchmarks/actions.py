@@ -103,8 +103,9 @@ def run(data: Path):
                 application.processEvents()
                 times.append(1000 * (time.perf_counter() - start))
             slow = np.percentile(times, 95)
+            outcome = "within" if slow <= FRAME_MS else "OVER"
             print(
-                f"  Scrolling: 95th percentile {slow:.1f} ms ({'within' if slow <= FRAME_MS else 'OVER'} a frame)"
+                f"  Scrolling with the overlay: median {np.median(times):.1f} ms, 95% {slow:.1f} ms ({outcome} a frame)"
             )
         print("Study")
         report(window, study_actions(window))

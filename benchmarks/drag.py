@@ -57,15 +57,16 @@ def run(data: Path):
         send = partial(send_mouse, read.viewport)
         for side in (16, 32, 64, 128):
             ours, theirs, answered = [], [], 0
-            send(QEvent.Type.MouseButtonPress, 300, 250)
+            x, y = 380 - side // 2, 290 - side // 2
+            send(QEvent.Type.MouseButtonPress, x, y)
             for move in range(MOVES):
-                ours.append(send(QEvent.Type.MouseMove, 300 + side - move % 5, 250 + side - move % 3))
+                ours.append(send(QEvent.Type.MouseMove, x + side - move % 5, y + side - move % 3))
                 answered += read.analyst.opinion.probabilities is not None
                 if move % 10 == 0:
                     start = time.perf_counter()
                     answer(read.session.image.pixels[read.session.draft.rect.slices])
                     theirs.append(1000 * (time.perf_counter() - start))
-            release = send(QEvent.Type.MouseButtonRelease, 300 + side, 250 + side)
+            release = send(QEvent.Type.MouseButtonRelease, x + side, y + side)
             slow, usual = np.percentile(ours, 95), np.median(theirs)
             print(
                 f"{side}×{side}: median {np.median(ours):.1f} ms, 95th percentile {slow:.1f} ms "

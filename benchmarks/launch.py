@@ -25,7 +25,7 @@ OURS = """
 import os, sys
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 from viewer.ui.read.slice_view import SliceView
-SliceView.paint_picture = lambda *_, paint=SliceView.paint_picture: (paint(*_), os._exit(0))
+SliceView._paint_picture = lambda *_, paint=SliceView._paint_picture: (paint(*_), os._exit(0))
 from viewer.cli.main import main
 main()
 """

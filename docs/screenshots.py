@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.window import open_window, wait_until
+from viewer.findings.nodules import stating_risk
 from viewer.imaging.marks import Mark
 from viewer.imaging.phantom import Phantom
 from viewer.imaging.slabs import Slab
@@ -31,6 +32,31 @@ if __name__ == "__main__":
         session.select(session.selected)
         settle()
         window.grab().save(str(FOLDER / "read.png"))
+        read = window.read
+
+        def picture(name, tab):
+            read.details.setCurrentWidget(tab)
+            settle()
+            window.grab().save(str(FOLDER / f"{name}.png"))
+
+        picture("reasons", read.reasons)
+        middle = session.index
+        session.select(None)
+        session.go_to(Phantom().index_at(60))
+        session.set_draft(Mark("nodule", Phantom().square_at(-66, 24, 26)))
+        session.commit_draft()
+        settle()
+        read.nodule.confirm.density.setCurrentIndex(1)
+        read.nodule.confirm.toggle()
+        session.commit("risk", stating_risk(session.findings, "low"))
+        read.viewport.zoom(2.2)
+        read.viewport.reveal_selected()
+        picture("nodule", read.nodule)
+        read.viewport.reset_view()
+        read.find_opacities()
+        picture("opacities", read.lungs)
+        read.finder.show_overlay(False)
+        session.go_to(middle)
         window.read.set_layout("planes")
         session.select(None)
         session.set_slab(Slab("MIP", 10))

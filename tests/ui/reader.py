@@ -45,7 +45,9 @@ class Reader:
         return self.window.store.everything()
 
     def settle(self):
-        self.qtbot.waitUntil(lambda: not self.window.tasks.busy, timeout=120_000)
+        self.qtbot.waitUntil(
+            lambda: not (self.window.tasks.busy or self.analyst.is_scrolling), timeout=120_000
+        )
         QApplication.processEvents()
 
     def at(self, x, y):

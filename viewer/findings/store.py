@@ -4,6 +4,7 @@ import json
 import os
 import sqlite3
 from collections.abc import Collection, Iterable, Mapping
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -106,16 +107,9 @@ class Store:
         with blaming(f"The change was not saved to {self.path}", sqlite3.Error), self._connection:
             for before, after in changes:
                 if after:
-                    # Only what changed is written over, so another window's edit of the rest stands.
-                    old = _as_row(before) if before else (object(),) * len(_COLUMNS)
-                    changed = [
-                        name for name, a, b in zip(_COLUMNS, old, _as_row(after), strict=True) if a != b
-                    ]
-                    if set(changed) & _GEOMETRY:
-                        changed = list({*changed, *_GEOMETRY})
-                    updates = ", ".join(f"{name} = excluded.{name}" for name in changed or ["id"])
+                    row = _as_row(after)
                     self._connection.execute(
-                        f"{_INSERT} ON CONFLICT (id) DO UPDATE SET {updates}", _as_row(after)
+                        _upsert(_changed(_as_row(before), row) if before else _COLUMNS), row
                     )
                 elif before:
                     self._connection.execute("DELETE FROM findings WHERE id = ?", (before.id,))
@@ -149,6 +143,17 @@ class Store:
 
     def _version(self) -> int:
         return int(self._connection.execute("PRAGMA user_version").fetchone()[0])
+
+
+def _changed(old: tuple[object, ...], new: tuple[object, ...]) -> tuple[str, ...]:
+    """Only what changed is written over, so another window's edit of the rest stands."""
+    changed = {name for name, a, b in zip(_COLUMNS, old, new, strict=True) if a != b}
+    return tuple(changed | _GEOMETRY if changed & _GEOMETRY else changed or {"id"})
+
+
+@lru_cache(64)
+def _upsert(columns: tuple[str, ...]) -> str:
+    return f"{_INSERT} ON CONFLICT (id) DO UPDATE SET {', '.join(f'{name} = excluded.{name}' for name in columns)}"
 
 
 def _as_row(finding: Finding) -> tuple[object, ...]:

@@ -83,9 +83,10 @@ class Image:
         filled = self.pixels <= IMPOSSIBLE_HU
         for value in fills:
             filled |= self.pixels == value
-        from_left = np.logical_and.accumulate(filled, axis=1)
-        from_right = np.logical_and.accumulate(filled[:, ::-1], axis=1)[:, ::-1]
-        padding: Mask = from_left | from_right
+        width, columns = self.shape[1], np.arange(self.shape[1], dtype=np.int16)
+        start = np.where(filled.all(axis=1), width, filled.argmin(axis=1)).astype(np.int16)
+        stop = (width - filled[:, ::-1].argmin(axis=1)).astype(np.int16)
+        padding: Mask = (columns < start[:, None]) | (columns >= stop[:, None])
         return padding
 
     @cached_property

@@ -7,7 +7,15 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QByteArray, QEvent, QSize, Qt
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QResizeEvent
-from PySide6.QtWidgets import QDialog, QMainWindow, QProgressBar, QStackedWidget, QTabBar, QTextBrowser
+from PySide6.QtWidgets import (
+    QDialog,
+    QMainWindow,
+    QProgressBar,
+    QStackedWidget,
+    QTabBar,
+    QTextBrowser,
+    QWidget,
+)
 
 from viewer import DISCLAIMER, __version__
 from viewer.errors import InputError
@@ -166,7 +174,7 @@ class MainWindow(QMainWindow):
         elif not self._study_asked:
             self._study_asked = True
             self.tasks.start(
-                lambda _: import_module("viewer.exchange.study_report"),
+                lambda _: import_module("viewer.ui.study.workspace"),
                 lambda _: self._add_study(),
                 visible=False,
             )
@@ -174,11 +182,15 @@ class MainWindow(QMainWindow):
     def _add_study(self) -> None:
         from viewer.ui.study.workspace import StudyWorkspace
 
-        self.study = StudyWorkspace(self.store, self.tasks, self.notices)
+        self.study = study = StudyWorkspace(self.store, self.tasks, self.notices)
         self.study.said.connect(self.say)
         self.study.roi_opened.connect(self.read.opener.open_roi)
         self.study.model_adopted.connect(self._adopt_model)
-        self.workspaces.addWidget(self.study)
+        # In a turn of its own, so that the window is attended to in between.
+        self.tasks.start(lambda _: None, lambda _: self._place_study(study), visible=False)
+
+    def _place_study(self, study: QWidget) -> None:
+        self.workspaces.addWidget(study)
         self._show_workspace(self.switch.currentIndex())
 
     def _adopt_model(self, name: str) -> None:

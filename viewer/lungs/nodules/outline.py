@@ -29,8 +29,8 @@ LEAST_LUNG_SHARE = 0.1
 OUTSIDE_LUNG = "the rectangle is outside the lung"
 NO_NODULE = "no nodule was found in the rectangle"
 _SURE_PRESENCE = 1.0
-# From the middle of the body, in its half-widths and half-depths.
-_HILAR_REACH = 0.45, 0.4
+# From the middle of the body: to the side, and to the front or back.
+_HILAR_REACH_MM = 68, 45
 _CUT_OFF_SHARE = 0.3
 _CLASSICAL = {"top-hat": classical.top_hat, "region-growing": classical.region_growing}
 
@@ -175,12 +175,12 @@ def _checked_spacing(image: Image, rect: Rect) -> tuple[float, float]:
 
 def _is_central(image: Image, rect: Rect) -> bool:
     image, rect = upright(image, rect)
-    if not (lungs := lung_mask(image)) or not lungs.body.any():
+    if not (lungs := lung_mask(image)) or not lungs.body.any() or not image.spacing_mm:
         return False
     body = lungs.cells.in_pixels(Rect.around(lungs.body))
-    aside = (2 * rect.x + rect.width - 2 * body.x) / body.width - 1
-    behind = (2 * rect.y + rect.height - 2 * body.y) / body.height - 1
-    return math.hypot(aside / _HILAR_REACH[0], behind / _HILAR_REACH[1]) < 1
+    aside = (rect.x + rect.right - body.x - body.right) / 2 * image.spacing_mm[1]
+    behind = (rect.y + rect.bottom - body.y - body.bottom) / 2 * image.spacing_mm[0]
+    return math.hypot(aside / _HILAR_REACH_MM[0], behind / _HILAR_REACH_MM[1]) < 1
 
 
 def _why_no_nodule(image: Image, rect: Rect, look: Look, mask: Mask) -> str:

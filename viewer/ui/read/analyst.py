@@ -29,6 +29,8 @@ if TYPE_CHECKING:
     from viewer.texture.features import Texture
 
 _CATCH_UP_SECONDS = 0.005
+# The first opinion on a slice takes more than a frame, so it waits until scrolling has paused this long.
+_REST_MS = 100
 
 
 class Analyst(QObject):
@@ -64,6 +66,11 @@ class Analyst(QObject):
         self._slices: Latest[Reading] = Latest(tasks, self.refresh, kept=1000)
         self._catch_up = QTimer(self, singleShot=True, interval=0)
         self._catch_up.timeout.connect(self.refresh)
+        self._rest = QTimer(self, singleShot=True, interval=_REST_MS)
+        self._rest.timeout.connect(self._come_to_rest)
+        self.is_scrolling = False
+        for session in desk.sessions:
+            session.stepping.connect(self._note_step)
         desk.focus_changed.connect(self.refresh)
         desk.series_changed.connect(self._readings.clear)
 
@@ -142,10 +149,22 @@ class Analyst(QObject):
     def refresh(self) -> None:
         self.texture = self.reading = self.opinion = None
         self.texture_error = ""
-        if self.ready:
+        self.is_scrolling &= self._desk.session.draft is None
+        if self.is_scrolling and self._desk.session.focus:
+            self.in_lung = False
+        elif self.ready:
             self._follow_kind()
             self._measure()
         self.updated.emit()
+
+    def _note_step(self) -> None:
+        self.is_scrolling = self._rest.isActive()
+        self._rest.start()
+
+    def _come_to_rest(self) -> None:
+        if self.is_scrolling:
+            self.is_scrolling = False
+            self.refresh()
 
     def _follow_kind(self) -> None:
         """Only when the kind changes, so that the reader can still pick any model."""

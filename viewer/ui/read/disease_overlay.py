@@ -2,7 +2,7 @@
 
 import numpy as np
 from PySide6.QtCore import QRectF
-from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent
+from PySide6.QtGui import QImage, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QScrollBar, QStyle, QStyleOptionSlider, QWidget
 
 from viewer.render import theme
@@ -16,15 +16,15 @@ _STRIP_WIDTH = 12
 _FULL_SHARE = 0.5
 
 
-def paint_opacities(finder: Finder, viewport: Viewport, painter: QPainter, area: QRectF) -> None:
+def opacity_tint(finder: Finder, viewport: Viewport) -> QImage | None:
     session = viewport.session
     if not (survey := finder.survey_of(session)) or not finder.shows_overlay:
-        return
-    sides, shown = survey.lungs(session.index), survey.labels(session.index).copy()
+        return None
+    sides, shown = survey.lungs(session.index), survey.labels(session.index)
     border = (sides[1:, 1:] != sides[:-1, 1:]) | (sides[1:, 1:] != sides[1:, :-1])
     shown[1:, 1:][border] = 3
     tints = ("#000000", 0), (theme.GROUND_GLASS, 80), (theme.CONSOLIDATION, 110), (theme.ACCENT, 110)
-    viewport.paint_picture(painter, indexed_picture(shown, [theme.colour(*tint).rgba() for tint in tints]))
+    return indexed_picture(shown, [theme.colour(*tint).rgba() for tint in tints])
 
 
 class DiseaseStrip(QWidget):

@@ -110,7 +110,7 @@ class FindingsPanel(QFrame):
         super().__init__()
         self.setObjectName("panel")
         self.setMinimumWidth(180)
-        self._desk, self._analyst = desk, analyst
+        self._desk, self._analyst, self._is_behind = desk, analyst, False
         self.stacks, self.listing, self.model = stacks, QListView(), FindingsModel(desk, self)
         self.listing.setModel(self.model)
         self.listing.setUniformItemSizes(True)
@@ -155,6 +155,7 @@ class FindingsPanel(QFrame):
         analyst.model_changed.connect(self._suggest_labels)
         desk.findings_changed.connect(self._list_findings)
         desk.selection_changed.connect(self._show_selected)
+        analyst.updated.connect(self._catch_up)
         self._suggest_labels()
 
     def edit_label(self) -> None:
@@ -181,12 +182,19 @@ class FindingsPanel(QFrame):
         rows = (k for k, finding in enumerate(self.model.findings) if finding is selected)
         self.listing.setCurrentIndex(self.model.index(next(rows, -1)))
 
+    def _catch_up(self) -> None:
+        if self._is_behind and not self._analyst.is_scrolling:
+            self._is_behind = False
+            self._highlight_selected()
+
     def _show_selected(self) -> None:
         finding = self._desk.session.selected
         if self._editor.isAncestorOf(self.window().focusWidget() or self):
             # Typing must not run on into another finding.
             self.finished_typing.emit()
-        self._highlight_selected()
+        # A long list would jump, and be repainted, on every slice that is scrolled past.
+        self._is_behind = True
+        self._catch_up()
         self._editor.setEnabled(finding is not None)
         self._show_lobe()
         with QSignalBlocker(self.label), QSignalBlocker(self.note):

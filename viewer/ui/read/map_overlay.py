@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 from PySide6.QtCore import QObject, QRectF, Signal
-from PySide6.QtGui import QPainter
+from PySide6.QtGui import QImage, QPainter
 
 from viewer.arrays import Inputs
 from viewer.imaging.image import Image
@@ -59,9 +59,11 @@ class MapOverlay(QObject):
         self._maps: dict[Viewport, Latest[Map]] = {
             viewport: Latest(tasks, partial(self._arrived, viewport), _KEPT) for viewport in viewports
         }
+        self._remark = ""
         self._waiting: set[Viewport] = set()
         for viewport in viewports:
-            viewport.layers.append(self._paint)
+            viewport.tints.append(self._tint)
+            viewport.legends.append(self._paint_legend)
             viewport.session.series_changed.connect(lambda: self.show(self.feature))
 
     def show(self, feature: str) -> None:
@@ -99,30 +101,24 @@ class MapOverlay(QObject):
         if not viewport.session.draft:
             any(self.map_of(viewport, offset) is None for offset in _AHEAD)
 
-    def _paint(self, viewport: Viewport, painter: QPainter, area: QRectF) -> None:
-        self._waiting.discard(viewport)
+    def _tint(self, viewport: Viewport) -> QImage | None:
+        found = self.map_of(viewport)
+        (self._waiting.add if found is None else self._waiting.discard)(viewport)
+        if not isinstance(found, Map):
+            self._remark = "mapping…" if found is None else found
+            return None
+        self.span, self._remark = self.span or found.span, "" if found.span else "no lung here"
+        self._look_ahead(viewport)
+        return map_picture(found.values, *self.span, _OPACITY) if self.span else None
+
+    def _paint_legend(self, viewport: Viewport, painter: QPainter, area: QRectF) -> None:
         if not self.feature:
             return
-        found, remark = self.map_of(viewport), "no lung here"
-        if found is None:
-            self._waiting.add(viewport)
-            remark = "mapping…"
-        elif isinstance(found, str):
-            remark = found
-        else:
-            self.span = self.span or found.span
-            self._look_ahead(viewport)
-            if found.span and self.span:
-                viewport.paint_picture(painter, map_picture(found.values, *self.span, _OPACITY))
-                remark = ""
-        self._paint_legend(painter, area, remark)
-
-    def _paint_legend(self, painter: QPainter, area: QRectF, remark: str) -> None:
         overlay, bottom = self._overlay, area.bottom() - MARGIN - 4.3 * LINE
         painter.setFont(overlay.font)
         overlay.text(painter, MARGIN, bottom, f"{title_of_feature(self.feature)}, {WINDOW}×{WINDOW} pixels")
-        if remark:
-            overlay.text(painter, MARGIN, bottom + LINE, remark, theme.WARNING)
+        if self._remark:
+            overlay.text(painter, MARGIN, bottom + LINE, self._remark, theme.WARNING)
         if self.span:
             bar = QRectF(MARGIN - 3, bottom - _BAR_HEIGHT - 3, 10, _BAR_HEIGHT)
             painter.drawImage(bar, map_picture(np.linspace(1, 0, 128, dtype=np.float32)[:, None], 0, 1, 255))

@@ -53,6 +53,11 @@ class NoduleAnalyst(QObject):
 
     def _refresh(self) -> None:
         before, self.subject = self.subject, self._find_subject() if self._analyst.ready else None
+        if self._analyst.is_scrolling:
+            # Scrolling through a nodule keeps it; another one waits for a pause.
+            if self.subject == before:
+                return
+            self.subject = None
         if before is None and self.subject is None:
             return
         self.outline, self.problem, self.opinions = None, "", {}

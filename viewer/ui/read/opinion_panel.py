@@ -150,4 +150,4 @@ class OpinionPanel(QFrame):
         if analyst.blinded:
             which = "every rectangle" if analyst.pooling else "this rectangle"
             return "Hidden", f"Blind mode: label {which} and press Enter to see the opinion."
-        return "Pooling…", ""
+        return "…" if analyst.is_scrolling else "Pooling…", ""

@@ -106,7 +106,7 @@ class ReformatView(SliceView):
         picture = slice_picture(
             self.pixels, self.pixels <= IMPOSSIBLE_HU, session.window, tags.inverted != session.inverted
         )
-        self.paint_picture(painter, picture)
+        self._paint_picture(painter, picture)
         title = [self.plane.capitalize(), *([str(session.slab)] if session.slab else [])]
         overlay.corner(painter, area, corner_text.patient_lines(tags)[:1], right=False, bottom=False)
         overlay.corner(painter, area, title, right=True, bottom=False)

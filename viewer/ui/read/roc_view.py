@@ -11,7 +11,7 @@ from viewer.render.plot import Plot
 from viewer.render.roc_plot import add_roc, start_roc
 from viewer.ui.widgets import is_stale, tooltip
 
-_MARK_RADIUS = 4.5
+_MARK_RADIUS, _KEPT = 4.5, 12
 
 
 class RocView(QWidget):
@@ -22,6 +22,8 @@ class RocView(QWidget):
         self._plot: Plot | None = None
         self._curves: QPixmap | None = None
         self._to_screen = QTransform()
+        # The model changes with the kind of finding, and a curve takes more than a frame to draw.
+        self._drawn: list[tuple[Evidence, QPixmap, QTransform]] = []
         self._font = theme.font(11)
         self.setFixedHeight(150)
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
@@ -34,7 +36,10 @@ class RocView(QWidget):
 
     def show_case(self, evidence: Evidence | None, scores: Values | None) -> None:
         if evidence is not self._evidence:
-            self._evidence, self._curves = evidence, None
+            if self._evidence and self._curves:
+                self._drawn = [*self._drawn, (self._evidence, self._curves, self._to_screen)][-_KEPT:]
+            known = (drawn for drawn in reversed(self._drawn) if drawn[0] is evidence)
+            self._evidence, self._curves, self._to_screen = next(known, (evidence, None, self._to_screen))
             self.update()
         marks = []
         if evidence and scores is not None:

@@ -211,7 +211,7 @@ class SliceView(QWidget):
         self.redraw()
         self.camera_moved.emit()
 
-    def paint_picture(self, painter: QPainter, picture: QImage) -> None:
+    def _paint_picture(self, painter: QPainter, picture: QImage) -> None:
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
         painter.setTransform(self.camera.transform)
         painter.drawImage(0, 0, picture)

@@ -11,6 +11,8 @@ from viewer.imaging.windowing import PRESETS, Window, opening_window
 
 class Viewing(QObject):
     series_changed = Signal()
+    # The reader is about to scroll.
+    stepping = Signal()
     slice_changed = Signal()
     point_changed = Signal()
     # The window, the inversion or the slab.
@@ -73,6 +75,7 @@ class Viewing(QObject):
     def step(self, down: int) -> None:
         """Positive steps go towards the feet."""
         if self.series:
+            self.stepping.emit()
             self.go_to(self.index + (-down if self.series.stack.head_is_last else down))
 
     def set_point(self, point: Array) -> None:

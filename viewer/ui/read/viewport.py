@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from PySide6.QtCore import QPointF, QRect, QRectF, Qt
-from PySide6.QtGui import QMouseEvent, QPainter
+from PySide6.QtGui import QImage, QMouseEvent, QPainter
 
 from viewer.findings.finding import Finding
 from viewer.imaging.dicom_frames import Frame
@@ -33,8 +33,9 @@ class Viewport(SliceView):
         self.alarm = self.remark = ""
         self._preview: tuple[Frame, Image] | None = None
         self._model_region: Rect | None = None
-        # They paint over the slice, under its text and findings.
-        self.layers: list[Callable[[Viewport, QPainter, QRectF], None]] = []
+        # Translucent pictures of the slice's size, and what explains them.
+        self.tints: list[Callable[[Viewport], QImage | None]] = []
+        self.legends: list[Callable[[Viewport, QPainter, QRectF], None]] = []
         self.nodule: NoduleDrawing | None = None
         self._live_area = QRect()
         self._numbers: dict[str, int] = {}
@@ -226,11 +227,14 @@ class Viewport(SliceView):
             if slab is not None:
                 warnings += [str(session.slab), "Measured on the acquired slice, not the slab"]
             pixels = image.pixels if slab is None else slab
-            self.paint_picture(
-                painter, slice_picture(pixels, image.padding, window, tags.inverted != session.inverted)
-            )
-            for layer in self.layers if series else ():
-                layer(self, painter, area)
+            picture = slice_picture(pixels, image.padding, window, tags.inverted != session.inverted)
+            # Joined before they are scaled, which is the costly step.
+            for tint in filter(None, [layer(self) for layer in self.tints if series]):
+                with QPainter(picture) as onto:
+                    onto.drawImage(0, 0, tint)
+            self._paint_picture(painter, picture)
+            for legend in self.legends if series else ():
+                legend(self, painter, area)
         elif series:
             failure = series.failures.get(session.index)
             lines = (

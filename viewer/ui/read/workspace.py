@@ -19,7 +19,7 @@ from viewer.ui.read.analyst import Analyst
 from viewer.ui.read.browser import Browser
 from viewer.ui.read.desk import Desk
 from viewer.ui.read.details_panel import DetailsPanel
-from viewer.ui.read.disease_overlay import DiseaseStrip, paint_opacities
+from viewer.ui.read.disease_overlay import DiseaseStrip, opacity_tint
 from viewer.ui.read.exchange import Exchange
 from viewer.ui.read.finder import Finder
 from viewer.ui.read.findings_panel import FindingsPanel
@@ -186,7 +186,7 @@ class ReadWorkspace(QStackedWidget):
         for viewport in self.views.viewports:
             frame = self.views.frames[viewport]
             frame.parts.insertWidget(1, DiseaseStrip(finder, viewport, frame.slider))
-            viewport.layers.append(partial(paint_opacities, finder))
+            viewport.tints.append(partial(opacity_tint, finder))
         finder.surveyed.connect(self.views.redraw)
         finder.visited.connect(lambda: self.viewport.reveal_selected())
         return finder, review

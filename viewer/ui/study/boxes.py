@@ -1,6 +1,7 @@
 """A table and a plot, each under a title with its own way out."""
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt, Signal
@@ -151,12 +152,17 @@ class PlotBox(QFrame):
         super().__init__()
         self._file_name = file_name
         self.draw: Callable[[Plot], object] = Plot.blank
-        self.plot = Plot(text_pixels=11)
-        self.plot.setMinimumSize(160, 140)
         self.save_button = button("Save", self.save, "small", "As PNG or SVG")
-        self.setLayout(
-            column(row(label(title, "heading"), *controls, None, self.save_button), (self.plot, 1), spacing=2)
-        )
+        self._parts = column(row(label(title, "heading"), *controls, None, self.save_button), spacing=2)
+        self.setLayout(self._parts)
+
+    @cached_property
+    def plot(self) -> Plot:
+        """Made on first use: making all at once would stall the window."""
+        plot = Plot(text_pixels=11)
+        plot.setMinimumSize(160, 140)
+        self._parts.addWidget(plot, 1)
+        return plot
 
     def show_drawing(self, draw: Callable[[Plot], object]) -> None:
         self.draw = draw
