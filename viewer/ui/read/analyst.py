@@ -121,10 +121,12 @@ class Analyst(QObject):
     def nodule_opinions(self, image: Image, mark: Mark) -> dict[str, Opinion]:
         from viewer.opinion.consult import opinion_on
 
-        return {
-            name: opinion_on(model, _read(model, image, mark), self.prior if model is self.model else None)
-            for name, model in ({} if self.blinded else self.nodule_models).items()
-        }
+        def opinion(model: Model) -> Opinion:
+            if model is not self.model:
+                return opinion_on(model, _read(model, image, mark))
+            return opinion_on(model, self.reading or _read(model, image, mark), self.prior)
+
+        return {} if self.blinded else {name: opinion(model) for name, model in self.nodule_models.items()}
 
     def set_recipe(self, recipe: Recipe) -> None:
         self.preferences.recipe = recipe

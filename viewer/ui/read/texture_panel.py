@@ -3,6 +3,7 @@
 import html
 
 from PySide6.QtCore import Qt
+from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QFrame, QLabel
 
 from viewer.exchange.words import sentence
@@ -99,7 +100,12 @@ class TexturePanel(QFrame):
             else ""
         )
 
+    def showEvent(self, event: QShowEvent) -> None:
+        self._show_texture()
+
     def _show_texture(self) -> None:
+        if not self.isVisible():
+            return
         texture, reading = self._analyst.texture, self._analyst.reading
         self.matrices.show_texture(texture)
         seen = reading.features.tolist() if reading and reading.features is not None else []
