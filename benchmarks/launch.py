@@ -41,6 +41,15 @@ window.show()
 application.processEvents()
 block, took = longest_block(window, lambda: window.open_paths([Path(sys.argv[1])]))
 print(f"{sys.argv[2]}: opinions are ready after {took:.1f} s; the longest pause meanwhile is {block:.0f} ms", flush=True)
+from viewer.imaging.marks import Mark
+from viewer.imaging.rect import Rect
+session = window.read.session
+session.go_to(66)
+for kind, rect in (("opacity", Rect(358, 340, 16, 16)), ("nodule", Rect(346, 328, 40, 40))):
+    session.select(None)
+    block, _ = longest_block(window, lambda: (session.set_draft(Mark(kind, rect)), session.commit_draft()))
+    print(f"  the first {kind}: {block:.0f} ms", flush=True)
+    session.undo()
 os._exit(0)
 """
 

@@ -289,4 +289,19 @@ def _prepare(names_or_files: list[str], progress: Progress) -> dict[str, Model |
             outcomes[key] = load_model(find_model(key))
         except InputError as error:
             outcomes[key] = str(error)
+    _rehearse(
+        [model for model in outcomes.values() if isinstance(model, Model) and model.card.kind != "slice"]
+    )
     return outcomes
+
+
+def _rehearse(models: list[Model]) -> None:
+    """One opinion of each on a whole slice, so that nothing is left to compile under the reader's mouse."""
+    from viewer.imaging.phantom import LESIONS, Phantom
+
+    phantom, (x, y, z) = Phantom(size=256), LESIONS[0].centre_mm
+    hu = phantom.slice_hu(phantom.index_at(z))
+    for pixels in (hu, hu.astype("f4")):
+        image = Image(pixels, True, (phantom.pixel_mm,) * 2)
+        for model in models:
+            _read(model, image, Mark(model.card.kind, phantom.square_at(x, y, 26)))
