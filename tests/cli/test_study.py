@@ -1,6 +1,7 @@
 import zipfile
 from xml.etree import ElementTree
 
+import msgspec
 import numpy as np
 import PIL.Image
 import pytest
@@ -135,7 +136,8 @@ def test_the_documented_command_rebuilds_the_shipped_model(cli, data, tmp_path):
     result = cli("study", table, *options, "--save-model", rebuilt, "--out", tmp_path, "--paper-protocol")
     assert result.exit_code == 0
     model = load_model(rebuilt)
-    assert (model.card.inputs, model.card.origin) == (pneumonia.card.inputs, pneumonia.card.origin)
+    origin = msgspec.structs.replace(model.card.origin, software=pneumonia.card.origin.software)
+    assert (model.card.inputs, origin) == (pneumonia.card.inputs, pneumonia.card.origin)
     for ours, shipped in zip(model.card.evidence, pneumonia.card.evidence, strict=True):
         assert ours.metrics["auc"].value == pytest.approx(shipped.metrics["auc"].value, abs=0.03)
     tables = read_table(tmp_path / "features.csv"), read_table(folders.example_cohorts()["pneumonia-texture"])

@@ -13,6 +13,7 @@ from viewer.findings.finding import Finding
 from viewer.imaging.image import Image
 from viewer.imaging.marks import Mark
 from viewer.imaging.rect import Rect
+from viewer.opinion.card import InputSpec
 from viewer.opinion.library import DEFAULT_OF_KIND, NODULE_MODELS, find_model
 from viewer.opinion.model import Model, load_model
 from viewer.opinion.verdict import Opinion
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
 _CATCH_UP_SECONDS = 0.005
 # The first opinion on a slice takes more than a frame, so it waits until scrolling has paused this long.
 _REST_MS = 100
+_rehearsed: set[InputSpec] = set()
 
 
 class Analyst(QObject):
@@ -299,9 +301,12 @@ def _rehearse(models: list[Model]) -> None:
     """One opinion of each on a whole slice, so that nothing is left to compile under the reader's mouse."""
     from viewer.imaging.phantom import LESIONS, Phantom
 
+    if not (models := [model for model in models if model.card.inputs not in _rehearsed]):
+        return
     phantom, (x, y, z) = Phantom(size=256), LESIONS[0].centre_mm
     hu = phantom.slice_hu(phantom.index_at(z))
     for pixels in (hu, hu.astype("f4")):
         image = Image(pixels, True, (phantom.pixel_mm,) * 2)
         for model in models:
             _read(model, image, Mark(model.card.kind, phantom.square_at(x, y, 26)))
+    _rehearsed.update(model.card.inputs for model in models)
