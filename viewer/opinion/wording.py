@@ -26,9 +26,10 @@ def model_version(model: Model) -> str:
     return hashlib.sha256(msgspec.json.encode(model.card) + model.network).hexdigest()[:12]
 
 
-def trust_text(evidence: Evidence) -> str:
+def trust_text(card: Card, evidence: Evidence) -> str:
     grade = auc_in_words(evidence.metrics["auc"].value)
-    basis = "one rectangle" if evidence.rois == 1 else f"about {evidence.rois:.0f} rectangles"
+    unit = "slice" if card.kind == "slice" else "rectangle"
+    basis = f"one {unit}" if evidence.rois == 1 else f"about {evidence.rois:.0f} {unit}s"
     return f"The evidence for {basis} is {grade}. {_ADVICE[grade]}"
 
 

@@ -210,7 +210,7 @@ def _model(model: Model, cases: list[tuple[str, Answer]]) -> Sheet:
         (wording.metric_subject(card), "", "95% interval"),
         *wording.metric_rows(card, evidence, first.prior),
     ]
-    beside = _table(metrics) + "<br>" + _paragraph(wording.trust_text(evidence))
+    beside = _table(metrics) + "<br>" + _paragraph(wording.trust_text(card, evidence))
     beside += _paragraph(
         "The ROC curve is from patients that the model had not seen. Each dot is a finding: it shows how many "
         "true and false cases scored at least as high.",

@@ -26,7 +26,8 @@ def paint(session: Session, camera: Camera, start: QPointF, image: Image, mark: 
     stroke = Stroke(image, mark, shown, in_image(start), radius)
 
     def drag(point: QPointF) -> None:
-        session.set_draft(stroke.reach(in_image(point)))
+        if (painted := stroke.reach(in_image(point))) != mark:
+            session.set_draft(painted)
 
     drag(start)
     return drag

@@ -122,7 +122,7 @@ class OpinionPanel(QFrame):
         self.roc.show_case(evidence, opinion.scores if opinion else None)
         if model and evidence and (evidence is not self._shown[0] or analyst.prior != self._shown[1]):
             self._shown = evidence, analyst.prior
-            self.trust.setText(trust_text(evidence))
+            self.trust.setText(trust_text(model.card, evidence))
             self.metrics.setText(evidence_text.metric_table(model.card, evidence, analyst.prior))
 
     def _why_no_opinion(self) -> tuple[str, str]:
