@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+from PySide6.QtTest import QTest
 
 from benchmarks.window import open_window, wait_until
 from viewer.findings.nodules import stating_risk
@@ -18,8 +19,7 @@ if __name__ == "__main__":
 
         def settle():
             wait_until(application, lambda: not window.tasks.busy)
-            for _ in range(5):
-                application.processEvents()
+            QTest.qWait(200)
 
         session = window.read.session
         window.read.opener.open_demo()

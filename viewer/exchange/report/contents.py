@@ -67,8 +67,8 @@ class Entry:
         if self.outline is None:
             return None
         if self.extent and not self.outline.is_corrected:
-            return Section(self.extent.largest.slice_index, self.extent.largest.shape, self.extent.solid_mm)
-        return Section(self.index, self.outline.shape, self.outline.solid_mm)
+            return self.extent.largest
+        return Section(self.index, self.outline.shape)
 
     @property
     def volume_mm3(self) -> float | None:

@@ -92,8 +92,8 @@ def _of_nodule(entry: Entry) -> list[Figure]:
     confirmed, outline, section = entry.finding.confirmed, entry.outline, entry.section
     if confirmed:
         long, short, solid = confirmed.long_mm, confirmed.short_mm, confirmed.solid_part_mm
-    elif section:
-        long, short, solid = section.shape.long_axis_mm, section.shape.short_axis_mm, section.solid_mm
+    elif section and outline:
+        long, short, solid = section.shape.long_axis_mm, section.shape.short_axis_mm, outline.solid_mm
     else:
         return []
     sizes = {"long_axis_mm": long, "short_axis_mm": short, "mean_diameter_mm": (long + short) / 2}

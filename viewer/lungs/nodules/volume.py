@@ -19,7 +19,7 @@ from viewer.lungs.nodules.framing import BRIGHTEST_HU, CONTEXT_PIXELS, DARKEST_H
 from viewer.lungs.nodules.network import Outliner, shipped_outliner
 from viewer.lungs.nodules.outline import Outline, likeliest_part
 from viewer.lungs.nodules.regions import filled
-from viewer.lungs.nodules.shape import Shape, measure_shape, solid_length_mm
+from viewer.lungs.nodules.shape import Shape, measure_shape
 from viewer.progress import Progress
 
 # The nodule is followed this many times its long axis up and down, and a little more.
@@ -33,7 +33,6 @@ _MOST_VOXELS_A_SIDE = 48
 class Section(NamedTuple):
     slice_index: int
     shape: Shape
-    solid_mm: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,10 +49,6 @@ class Extent:
     @cached_property
     def largest(self) -> Section:
         return max(self.sections, key=lambda section: section.shape.mean_diameter_mm)
-
-    @property
-    def solid_mm(self) -> float:
-        return max(section.solid_mm for section in self.sections)
 
 
 def extent_in_series(
@@ -97,14 +92,7 @@ def find_extent(
     if 0 in masks or len(volume) - 1 in masks:
         raise InputError(_INCOMPLETE)
     spacing, thickness = outline.spacing_mm, np.gradient(heights)
-    sections = [
-        Section(
-            first + k,
-            measure_shape(mask, spacing),
-            solid_length_mm(volume[k][grid.region.slices], mask, spacing),
-        )
-        for k, mask in masks.items()
-    ]
+    sections = [Section(first + k, measure_shape(mask, spacing)) for k, mask in masks.items()]
     return Extent(
         grid.region,
         {first + k: mask for k, mask in masks.items()},

@@ -73,8 +73,11 @@ class ConfirmBox(QFrame):
             [("No benign sign", ""), *((title.capitalize(), key) for key, title in BENIGN_TITLES.items())],
             "Any of these needs no follow-up.",
         )
-        self.long, self.short = LengthBox("Long axis in mm"), LengthBox("Short axis in mm")
-        self.solid = LengthBox("Long axis of the solid part in mm")
+        self.long, self.short = (
+            LengthBox("Long axis in mm, on the largest slice"),
+            LengthBox("Short axis in mm, on the largest slice"),
+        )
+        self.solid = LengthBox("Long axis of the solid part in mm, on the rectangle's slice")
         self.confirm = button("", self.toggle)
         self.confirm.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         sizes = row(
@@ -89,7 +92,7 @@ class ConfirmBox(QFrame):
         )
         self.setLayout(
             column(
-                label("Your reading, where it is largest", "heading"),
+                label("Your reading", "heading"),
                 row(self.density, self.benign),
                 sizes,
                 self.confirm,
@@ -206,7 +209,8 @@ class ConfirmBox(QFrame):
             # The reader's own outline is never overruled by another slice's automatic one.
             extent = None if outline.is_corrected else nodules.extent
             shape = extent.largest.shape if extent else outline.shape
-            lengths = shape.long_axis_mm, shape.short_axis_mm, (extent or outline).solid_mm
+            # The solid part is the one that the reader can see: on another slice it may be a vessel.
+            lengths = shape.long_axis_mm, shape.short_axis_mm, outline.solid_mm
         for box, length, typed in zip(
             (self.long, self.short, self.solid), lengths, entered.lengths, strict=True
         ):

@@ -130,7 +130,7 @@ class OpinionPanel(QFrame):
         if not analyst.ready:
             return (
                 "Getting ready…",
-                "The very first start takes a few seconds more. You can read and draw meanwhile.",
+                "The very first start takes about half a minute. You can read and draw meanwhile.",
             )
         if analyst.model is None:
             return "No model", analyst.model_error

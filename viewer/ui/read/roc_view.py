@@ -1,6 +1,6 @@
 """A model's ROC curve with the current case on it. The curve is drawn once; only the mark moves."""
 
-from PySide6.QtCore import QPointF, QRect, QRectF, Qt
+from PySide6.QtCore import QPointF, QRect, QRectF, Qt, QTimer
 from PySide6.QtGui import QPainter, QPaintEvent, QPen, QPixmap, QResizeEvent, QTransform
 from PySide6.QtWidgets import QWidget
 
@@ -24,6 +24,9 @@ class RocView(QWidget):
         self._to_screen = QTransform()
         # The model changes with the kind of finding, and a curve takes more than a frame to draw.
         self._drawn: list[tuple[Evidence, QPixmap, QTransform]] = []
+        # In a turn of its own: the image and the verdict do not wait for the curve.
+        self._soon = QTimer(self, singleShot=True, interval=15)
+        self._soon.timeout.connect(self._catch_up)
         self._font = theme.font(11)
         self.setFixedHeight(150)
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
@@ -58,17 +61,22 @@ class RocView(QWidget):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
-            if self._evidence is None:
-                painter.fillRect(self.rect(), theme.colour(theme.PANEL))
-                return
             if self._curves is None or is_stale(self._curves, self):
-                self._curves = self._draw_curves(self._evidence)
+                painter.fillRect(self.rect(), theme.colour(theme.PANEL))
+                if self._evidence and not self._soon.isActive():
+                    self._soon.start()
+                return
             painter.drawPixmap(0, 0, self._curves)
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             painter.setPen(QPen(theme.colour(theme.PANEL), 1.5))
             painter.setBrush(theme.colour("#ffffff"))
             for mark in self.marks:
                 painter.drawEllipse(self._to_screen.map(mark), _MARK_RADIUS, _MARK_RADIUS)
+
+    def _catch_up(self) -> None:
+        if self._evidence:
+            self._curves = self._draw_curves(self._evidence)
+            self.update()
 
     def _mark_area(self, mark: QPointF) -> QRect:
         centre = self._to_screen.map(mark)

@@ -41,8 +41,6 @@ class RocPage(ResultPage):
         )
         side.setFixedWidth(350)
         self.setLayout(row((column((self.curves, 1), self.tests), 1), side, spacing=14, margin=10))
-        self.curves.plot.viewport().installEventFilter(self)
-        self.curves.plot.viewport().setCursor(Qt.CursorShape.PointingHandCursor)
         self.positive.activated.connect(self.outdate)
 
     def present(self, study: Study, key: Key) -> None:
@@ -66,6 +64,8 @@ class RocPage(ResultPage):
             self._cases = cases
             self.curves.show_drawing(partial(draw_rocs, study=study, key=key, label=chosen))
             self.curves.plot.addItem(self._dot)
+            self.curves.plot.viewport().installEventFilter(self)
+            self.curves.plot.viewport().setCursor(Qt.CursorShape.PointingHandCursor)
             self.tests.show_table(tests)
             self.tests.fit_rows(4)
             self.tests.setVisible(bool(tests.rows))
