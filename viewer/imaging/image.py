@@ -1,15 +1,19 @@
 """One calibrated slice."""
 
 import hashlib
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from functools import cached_property, wraps
+from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
 
 from viewer.errors import InputError
 from viewer.imaging.rect import Rect
+
+T = TypeVar("T")
 
 Pixels = NDArray[Any]
 Mask = NDArray[np.bool_]
@@ -104,6 +108,19 @@ class Image:
         digest = hashlib.sha256(np.array([*self.shape, *tenths], "<i8").tobytes())
         digest.update(whole.data)
         return digest.hexdigest()[:32]
+
+
+def per_image(work: Callable[[Image], T]) -> Callable[[Image], T]:
+    """Remembers the result for each image; weakly, so that it never keeps a closed series in memory."""
+    results: WeakKeyDictionary[Image, T] = WeakKeyDictionary()
+
+    @wraps(work)
+    def remembered(image: Image) -> T:
+        if image not in results:
+            results[image] = work(image)
+        return results[image]
+
+    return remembered
 
 
 def check_size(rows: int, columns: int) -> None:

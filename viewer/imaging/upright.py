@@ -5,10 +5,9 @@ from __future__ import annotations
 from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 from viewer.imaging.geometry import screen_axes
-from viewer.imaging.image import Image, Pixels
+from viewer.imaging.image import Image, Pixels, per_image
 from viewer.imaging.rect import Rect
 
 
@@ -34,19 +33,18 @@ def turn_of(orientation: tuple[float, ...] | None) -> Turn:
     return Turn(not axes[0, 0], int(down), int(across))
 
 
-_remembered: WeakKeyDictionary[Image, Image] = WeakKeyDictionary()
+@per_image
+def _turned(image: Image) -> Image:
+    turn, spacing = turn_of(image.orientation), image.spacing_mm
+    spacing = spacing[::-1] if spacing and turn.swapped else spacing
+    return replace(image, pixels=turn.upright(image.pixels).copy(), spacing_mm=spacing, orientation=None)
 
 
 def upright(image: Image, rect: Rect) -> tuple[Image, Rect]:
-    turn, spacing = turn_of(image.orientation), image.spacing_mm
+    turn = turn_of(image.orientation)
     if turn == Turn():
         return image, rect
-    if image not in _remembered:
-        spacing = spacing[::-1] if spacing and turn.swapped else spacing
-        _remembered[image] = replace(
-            image, pixels=turn.upright(image.pixels).copy(), spacing_mm=spacing, orientation=None
-        )
-    turned = _remembered[image]
+    turned = _turned(image)
     x, y, width, height = (rect.y, rect.x, rect.height, rect.width) if turn.swapped else rect
     x, y = (
         x if turn.across > 0 else turned.shape[1] - x - width,

@@ -5,13 +5,12 @@ It works on a coarse grid, which is enough to say where a rectangle lies and tak
 
 from dataclasses import dataclass
 from functools import cached_property
-from weakref import WeakKeyDictionary
 
 import numpy as np
 from scipy import ndimage
 
 from viewer.arrays import Values
-from viewer.imaging.image import AIR_HU, Image, Mask, Pixels
+from viewer.imaging.image import AIR_HU, Image, Mask, Pixels, per_image
 from viewer.imaging.rect import Rect
 from viewer.lungs.cells import Cells, Labels, Plane, Spacing, tally
 from viewer.lungs.dents import BONE_HU, consolidated_gutter, with_disease
@@ -61,17 +60,13 @@ class LungMask:
         return self.cells.pixels_of(self.body, rect)
 
 
-# Weak, so that a remembered mask never keeps a closed series in memory.
-_remembered: WeakKeyDictionary[Image, LungMask | None] = WeakKeyDictionary()
-
-
+@per_image
 def lung_mask(image: Image) -> LungMask | None:
     """None unless the image is a whole slice with HU and a pixel size."""
-    if image not in _remembered:
-        spacing = image.spacing_mm
-        whole = image.has_hu and spacing and is_whole_slice(image.shape, spacing)
-        _remembered[image] = find_lungs(image.pixels, spacing) if whole and spacing else None
-    return _remembered[image]
+    spacing = image.spacing_mm
+    if image.has_hu and spacing and is_whole_slice(image.shape, spacing):
+        return find_lungs(image.pixels, spacing)
+    return None
 
 
 def is_whole_slice(shape: tuple[int, int], spacing_mm: Spacing) -> bool:

@@ -1,14 +1,13 @@
 """What passes for an opacity by its attenuation alone, judged from one slice."""
 
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from viewer.imaging.image import Image
+from viewer.imaging.image import Image, per_image
 from viewer.imaging.rect import Rect
 from viewer.lungs.cells import Cells, Labels
-from viewer.lungs.mask import LungMask
+from viewer.lungs.mask import LungMask, lung_mask
 from viewer.lungs.opacities import (
     HAZE_DEPTH_MM,
     HILUM_DEPTH_MM,
@@ -34,14 +33,9 @@ class _Mimics(NamedTuple):
     kinds: Labels
 
 
-_remembered: WeakKeyDictionary[Image, _Mimics | None] = WeakKeyDictionary()
-
-
 def mimic_in(image: Image, rect: Rect, lungs: LungMask) -> str:
     """What the rectangle lies on, in words, or "" if it may be an opacity."""
-    if image not in _remembered:
-        _remembered[image] = _find_mimics(image, lungs)
-    if (found := _remembered[image]) is None:
+    if (found := _find_mimics(image)) is None:
         return ""
     corner = found.cells.in_pixels(found.box)
     kinds = found.cells.pixels_of(found.kinds, rect.moved(-corner.x, -corner.y))[lungs.lung_in(rect)]
@@ -49,8 +43,10 @@ def mimic_in(image: Image, rect: Rect, lungs: LungMask) -> str:
     return _WORDS[1 + int(counts[1:].argmax())] if counts[1:].sum() > MIMIC_SHARE * kinds.size else ""
 
 
-def _find_mimics(image: Image, lungs: LungMask) -> _Mimics | None:
-    tissue = read_parenchyma(image.pixels, image.spacing_mm, lungs) if image.spacing_mm else None
+@per_image
+def _find_mimics(image: Image) -> _Mimics | None:
+    lungs = lung_mask(image)
+    tissue = read_parenchyma(image.pixels, image.spacing_mm, lungs) if lungs and image.spacing_mm else None
     if tissue is None:
         return None
     cores = find_cores(tissue, Thresholds().opaque_hu(aerated_level([tissue])))

@@ -4,14 +4,13 @@ Every feature is a share or a ratio on the standard view, so none holds a grey l
 """
 
 from dataclasses import dataclass
-from weakref import WeakKeyDictionary
 
 import numpy as np
 from scipy import ndimage
 
 from viewer.arrays import Values
 from viewer.errors import InputError
-from viewer.imaging.image import Image, Mask, Pixels
+from viewer.imaging.image import Image, Mask, Pixels, per_image
 from viewer.imaging.rect import Rect
 from viewer.lungs.attenuation import CONSOLIDATION_HU
 from viewer.lungs.cells import Plane
@@ -39,9 +38,6 @@ class _Slice:
     # From 0 for the slice's aerated lung to 1 for soft tissue.
     density: Pixels
     peripheral_excess: float
-
-
-_remembered: WeakKeyDictionary[Image, _Slice] = WeakKeyDictionary()
 
 
 def pattern_features(image: Image, rect: Rect) -> Values:
@@ -87,13 +83,9 @@ def pattern_rectangles(image: Image) -> list[Rect]:
     return [known.view.to_image(each.rect) for each in lesions if each.rect]
 
 
+@per_image
 def _slice_of(image: Image) -> _Slice:
-    if image not in _remembered:
-        _remembered[image] = _read(standard_view(image))
-    return _remembered[image]
-
-
-def _read(view: StandardView) -> _Slice:
+    view = standard_view(image)
     tissue = read_parenchyma(view.hu, CELLS.mm, find_lungs(view.hu, CELLS.mm))
     if tissue is None or np.count_nonzero(tissue.clear) < _MIN_CLEAR_CELLS:
         raise InputError(NOT_A_CHEST)

@@ -75,13 +75,6 @@ def texture_map(
     return out
 
 
-def warm_up() -> None:
-    """Compile the kernels, or load them from disk, before anybody waits for them."""
-    image = Image(np.eye(MIN_WINDOW), has_hu=True)
-    for name in ("glgcm_inertia", "glcm_entropy"):
-        texture_map(image, name, MIN_WINDOW)
-
-
 def _check(image: Image, feature_name: str, window: int, within: Mask | None) -> None:
     if feature_name not in FEATURE_NAMES:
         raise InputError(f"There is no feature '{feature_name}'. There are: {', '.join(FEATURE_NAMES)}.")

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from PySide6.QtCore import QLineF, Qt
 from PySide6.QtGui import QPainter, QPen, QTransform
 
-from viewer.exchange.words import sentence
+from viewer.exchange.words import sentence, signed
 from viewer.imaging.image import Mask
 from viewer.imaging.rect import Rect
 from viewer.imaging.runs import Runs, runs_of
@@ -51,7 +51,7 @@ def drawing_of(nodules: NoduleAnalyst) -> NoduleDrawing | None:
     shape, rect = outline.shape, outline.rect
     callout = [
         f"{shape.long_axis_mm:.1f} × {shape.short_axis_mm:.1f} mm",
-        f"{round(outline.mean_hu)} HU".replace("-", "−"),
+        f"{signed(outline.mean_hu)} HU",
     ]
     callout += map(sentence, outline.cautions)
     masks = {index: (extent.rect, mask) for index, mask in extent.masks.items()} if extent else {}

@@ -6,7 +6,7 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
-from viewer.exchange.words import sentence
+from viewer.exchange.words import sentence, signed
 from viewer.lungs.nodules.confirmed import reported_size
 from viewer.opinion.card import Card
 from viewer.opinion.verdict import INDETERMINATE, Opinion
@@ -62,7 +62,7 @@ class NoduleView(QWidget):
                 "Axes here": f"{shape.long_axis_mm:.1f} × {shape.short_axis_mm:.1f} mm, ratio {shape.aspect_ratio:.2f}",
                 "Area": f"{shape.area_mm2:.0f} mm², perimeter {shape.perimeter_mm:.0f} mm",
                 "Roundness": f"{shape.roundness:.2f}",
-                "Density": f"{round(outline.mean_hu)} HU, ".replace("-", "−")
+                "Density": f"{signed(outline.mean_hu)} HU, "
                 + (f"solid part {outline.solid_mm:.1f} mm" if outline.solid_mm else "no solid part"),
                 **self._extent_facts(),
             }
@@ -70,9 +70,9 @@ class NoduleView(QWidget):
         if (
             nodules.subject
             and not session.draft
-            and (signed := session.selected and session.selected.confirmed)
+            and (confirmed := session.selected and session.selected.confirmed)
         ):
-            self.headline = f"{reported_size(signed.long_mm, signed.short_mm)} ✓"
+            self.headline = f"{reported_size(confirmed.long_mm, confirmed.short_mm)} ✓"
         hidden = Answer("hidden in blind mode" if nodules.subject and self._analyst.blinded else "")
         self.answers = {
             name: _answer(models[name].card, nodules.opinions[name]) if name in nodules.opinions else hidden
