@@ -1,5 +1,7 @@
 """The `groundglass` command. Subcommands import what they need when they run, to start quickly."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -63,6 +65,9 @@ for command in (info, features, measure, opinion, suggest, export, study, collec
 def main() -> None:
     # Our matrices are tiny: a BLAS thread pool would only take time to start, and spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports and table rows make many objects and little garbage, and a last collection would take 0.3 s.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     groundglass(prog_name="groundglass")

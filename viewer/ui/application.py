@@ -1,6 +1,5 @@
 """Starting Qt and the window."""
 
-import gc
 import os
 import signal
 import sys
@@ -13,11 +12,10 @@ from PySide6.QtWidgets import QApplication
 
 from viewer import folders
 from viewer.render import theme
+from viewer.ui.garbage import collect_garbage_on_this_thread
 from viewer.ui.main_window import MainWindow
 from viewer.ui.tasks import reporting_errors
 from viewer.ui.unexpected import UnexpectedErrors
-
-_COLLECT_MS = 500
 
 
 def style_application(application: QApplication) -> None:
@@ -49,20 +47,6 @@ def style_application(application: QApplication) -> None:
             vars(theme), ICONS=(folders.resources() / "icons").as_posix()
         )
     )
-
-
-def collect_garbage_on_this_thread(application: QApplication) -> None:
-    """Left to itself, Python may collect a Qt object on a worker thread, which crashes."""
-
-    def collect() -> None:
-        young, middle, old = gc.get_count()
-        if young > gc.get_threshold()[0]:
-            gc.collect(2 if old > 50 else 1 if middle > 10 else 0)
-
-    gc.disable()
-    timer = QTimer(application, interval=_COLLECT_MS)
-    timer.timeout.connect(collect)
-    timer.start()
 
 
 def create_application() -> QApplication:

@@ -13,18 +13,17 @@ from viewer.findings.finding import Finding
 from viewer.imaging.image import Image
 from viewer.imaging.marks import Mark
 from viewer.imaging.rect import Rect
-from viewer.opinion.card import InputSpec
-from viewer.opinion.library import DEFAULT_OF_KIND, NODULE_MODELS, find_model
-from viewer.opinion.model import Model, load_model
+from viewer.opinion.library import DEFAULT_OF_KIND, NODULE_MODELS
+from viewer.opinion.model import Model
 from viewer.opinion.verdict import Opinion
-from viewer.progress import Progress
 from viewer.texture.catalogue import Recipe
 from viewer.ui.latest import Latest
 from viewer.ui.preferences import Preferences
 from viewer.ui.read.desk import Desk
+from viewer.ui.read.preparation import prepare_models
 from viewer.ui.tasks import Task, Tasks
 
-# Numba and SciPy take a second to import: `_prepare` does that on a worker, before they are used here.
+# Numba and SciPy take a second to import: `prepare_models` does that on a worker, before they are used here.
 if TYPE_CHECKING:
     from viewer.opinion.consult import Reading
     from viewer.texture.features import Texture
@@ -32,7 +31,6 @@ if TYPE_CHECKING:
 _CATCH_UP_SECONDS = 0.005
 # The first opinion on a slice takes more than a frame, so it waits until scrolling has paused this long.
 _REST_MS = 100
-_rehearsed: set[InputSpec] = set()
 
 
 class Analyst(QObject):
@@ -110,7 +108,7 @@ class Analyst(QObject):
         others = {*NODULE_MODELS, *DEFAULT_OF_KIND.values(), *self.preferences.model_of_kind.values()}
         wanted = [name_or_file, *(others - self._loaded.keys() - {name_or_file})]
         self._preparing = self._tasks.start(
-            partial(_prepare, wanted), partial(self._take_models, name_or_file), visible=False
+            lambda _: prepare_models(wanted), partial(self._take_models, name_or_file), visible=False
         )
 
     def show_nodule_model(self, name: str) -> None:
@@ -275,38 +273,3 @@ def _read(model: Model, image: Image, mark: Mark) -> Reading:
     from viewer.opinion.consult import read_rectangle
 
     return read_rectangle(model, image, mark.rect, mark.kind, mark.mask)
-
-
-def _prepare(names_or_files: list[str], progress: Progress) -> dict[str, Model | str]:
-    """Each model, or why there is none: texture and outlines work either way."""
-    from viewer.lungs.nodules import correction, outline, volume  # noqa: F401
-    from viewer.opinion import consult, reasons  # noqa: F401
-    from viewer.texture.features import warm_up
-
-    warm_up()
-    outline.warm_up()
-    outcomes: dict[str, Model | str] = {}
-    for key in names_or_files:
-        try:
-            outcomes[key] = load_model(find_model(key))
-        except InputError as error:
-            outcomes[key] = str(error)
-    _rehearse(
-        [model for model in outcomes.values() if isinstance(model, Model) and model.card.kind != "slice"]
-    )
-    return outcomes
-
-
-def _rehearse(models: list[Model]) -> None:
-    """One opinion of each on a whole slice, so that nothing is left to compile under the reader's mouse."""
-    from viewer.imaging.phantom import LESIONS, Phantom
-
-    if not (models := [model for model in models if model.card.inputs not in _rehearsed]):
-        return
-    phantom, (x, y, z) = Phantom(size=256), LESIONS[0].centre_mm
-    hu = phantom.slice_hu(phantom.index_at(z))
-    for pixels in (hu, hu.astype("f4")):
-        image = Image(pixels, True, (phantom.pixel_mm,) * 2)
-        for model in models:
-            _read(model, image, Mark(model.card.kind, phantom.square_at(x, y, 26)))
-    _rehearsed.update(model.card.inputs for model in models)

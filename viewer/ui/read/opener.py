@@ -1,6 +1,5 @@
-"""Opening paths in the background: the first image at once, the rest behind it."""
+"""Opening paths in the background, and choosing the series to show."""
 
-from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -10,7 +9,6 @@ from PySide6.QtCore import QObject, Signal
 from viewer.errors import InputError
 from viewer.exchange.words import counted
 from viewer.imaging.dicom_frames import Frame
-from viewer.imaging.dicom_pixels import image_of
 from viewer.imaging.files import exists
 from viewer.imaging.identity import patient_doubt
 from viewer.imaging.image import Image
@@ -24,6 +22,7 @@ from viewer.ui.notice_bar import Notice, NoticeBar
 from viewer.ui.preferences import Preferences
 from viewer.ui.read.corner_text import patient_name, series_title
 from viewer.ui.read.desk import Desk
+from viewer.ui.read.loader import Loader
 from viewer.ui.read.session import Guest, Session
 from viewer.ui.tasks import Task, Tasks
 
@@ -46,7 +45,7 @@ class Opener(QObject):
         self._desk, self._tasks, self._notices, self._preferences = desk, tasks, notices, preferences
         self._scanning: Task | None = None
         self._scanning_for: Session | None = None
-        self._loading: dict[Session, Task] = {}
+        self._loader = Loader(tasks, notices, self.settled.emit)
 
     def open(
         self,
@@ -181,8 +180,7 @@ class Opener(QObject):
     def close_series(self, session: Session) -> None:
         if self._scanning_for is session:
             self._stop_scanning()
-        if task := self._loading.pop(session, None):
-            task.abandon()
+        self._loader.stop(session)
         if session.series:
             session.show_series(None)
 
@@ -227,7 +225,7 @@ class Opener(QObject):
                 Notice(f"{series_title(stack.tags, stack.title)}: {note}" if comparing else note)
             )
         self.remember_place()
-        self._load(session, series)
+        self._loader.load(session, series)
 
     def remember_place(self) -> None:
         if (series := self._desk.session.series) and series.stack in self.scan.stacks:
@@ -245,7 +243,7 @@ class Opener(QObject):
     def _end_scan(self) -> None:
         self._scanning = None
         self.previewed.emit(None)
-        if not self._loading:
+        if not self._loader.busy:
             self.settled.emit()
 
     def _take_scan(
@@ -265,33 +263,3 @@ class Opener(QObject):
             ((s, recent.index) for s in scan.stacks if recent and s.tags.series_uid == recent.series_uid),
             None,
         )
-
-    def _load(self, session: Session, series: Series) -> None:
-        if session.series is not series:
-            return
-        arrived: deque[tuple[int, str]] = deque()
-        frames = series.stack.frames
-
-        def work(progress: Progress) -> None:
-            series.load(progress, lambda k: arrived.append((k, image_of(frames[k], series.volume[k]).digest)))
-
-        def take_arrived() -> None:
-            session.take_slices(dict(arrived.popleft() for _ in range(len(arrived))))
-
-        def end(_: object = None) -> None:
-            self._end_load(session, series)
-
-        if session in self._loading:
-            self._loading[session].abandon()
-        self._loading[session] = self._tasks.start(work, end, None, take_arrived, end)
-
-    def _end_load(self, session: Session, series: Series) -> None:
-        del self._loading[session]
-        if failures := list(series.failures.values()):
-            text = f"Cannot show {counted(len(failures), 'image')}. {failures[0]}."
-            self._notices.post(Notice(text, failures[1:], severe=True, topic="failures"))
-        if series.waiting:
-            text = f"Loading was cancelled: {series.waiting} of {len(series)} images are missing."
-            self._notices.post(Notice(text, remedy=("Load the rest", lambda: self._load(session, series))))
-        session.loaded.emit()
-        self.settled.emit()
