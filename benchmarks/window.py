@@ -18,13 +18,14 @@ def open_window(width=1920, height=1080):
     if not os.environ.get("DISPLAY") and os.name == "posix":
         os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
     from PySide6.QtCore import Qt
+    from PySide6.QtWidgets import QApplication
 
     from viewer.ui.application import create_application
     from viewer.ui.main_window import MainWindow
 
     with tempfile.TemporaryDirectory() as home:
         os.environ["GROUNDGLASS_HOME"] = home
-        application = create_application()
+        application = QApplication.instance() or create_application()
         window = MainWindow()
         window.setWindowState(Qt.WindowState.WindowNoState)
         window.resize(width, height)

@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QApplication
 
 from viewer import folders
 from viewer.render import theme
-from viewer.ui.garbage import collect_garbage_on_this_thread
+from viewer.ui.garbage import Collector
 from viewer.ui.main_window import MainWindow
 from viewer.ui.tasks import reporting_errors
 from viewer.ui.unexpected import UnexpectedErrors
@@ -54,7 +54,7 @@ def create_application() -> QApplication:
     application = QApplication(sys.argv[:1])
     qInstallMessageHandler(None)
     style_application(application)
-    collect_garbage_on_this_thread(application)
+    Collector(application)
     # Workers hand the interpreter back sooner, so that painting stays smooth beside them.
     sys.setswitchinterval(0.0005)
     return application

@@ -83,6 +83,9 @@ class Tasks(QObject):
             self._running.pop().finished.wait()
 
     def _poll(self) -> None:
+        # First, because a progress bar paints at once, and with it whatever the callbacks have changed.
+        if shown := self._shown():
+            self.progressed.emit(shown)
         for task in list(self._running):
             finished = task.finished.is_set()
             if finished and task in self._running:
@@ -93,10 +96,13 @@ class Tasks(QObject):
             if finished and task.outcome:
                 with reporting_errors():
                     self._deliver(task, task.outcome.pop())
-        shown = [task.progress for task in self._running if task.visible and not task.abandoned]
-        self.progressed.emit(shown[-1] if shown else None)
+        if self._shown() is None:
+            self.progressed.emit(None)
         if not self._running:
             self._timer.stop()
+
+    def _shown(self) -> Progress | None:
+        return next((t.progress for t in reversed(self._running) if t.visible and not t.abandoned), None)
 
     def _deliver(self, task: Task, outcome: Any) -> None:
         if isinstance(outcome, Exception) and not isinstance(outcome, Cancelled | InputError | MemoryError):

@@ -13,6 +13,7 @@ from viewer.findings.document import IMPORT
 from viewer.findings.finding import Change, Finding
 from viewer.findings.table import export_findings, not_yet_saved, read_findings
 from viewer.opinion.vgg16_weights import FILE, install_weights
+from viewer.progress import Progress
 from viewer.ui.identifiers import Identifiers
 from viewer.ui.notice_bar import Notice, NoticeBar
 from viewer.ui.read.desk import Desk
@@ -63,15 +64,16 @@ class Exchange(QObject):
         self.said.emit(f"The view is copied.{self._caution()}")
 
     def save_picture(self, picture: QPixmap) -> None:
-        if path := ask_save(
-            self._widget, "Save the view", "view.png", "PNG picture (*.png);;JPEG picture (*.jpg)"
-        ):
-            if picture.save(str(path), quality=95 if path.suffix.lower() != ".png" else -1):
-                self.said.emit(f"The view is saved as {path}.{self._caution()}")
-            else:
-                self.notices.post_error(
-                    f"Cannot write {path}: check the folder, and that it ends in .png or .jpg."
-                )
+        kinds = "PNG picture (*.png);;JPEG picture (*.jpg)"
+        if not (path := ask_save(self._widget, "Save the view", "view.png", kinds)):
+            return
+        image, remark = picture.toImage(), f"The view is saved as {path}.{self._caution()}"
+
+        def save(_: Progress) -> None:
+            if not image.save(str(path), quality=95 if path.suffix.lower() != ".png" else -1):
+                raise InputError(f"Cannot write {path}: check the folder, and that it ends in .png or .jpg.")
+
+        self.tasks.start(save, lambda _: self.said.emit(remark), visible=False)
 
     @staticmethod
     def _caution() -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QRectF, Qt, Signal
@@ -11,21 +12,28 @@ from viewer.imaging.geometry import edge_letters, position_text
 from viewer.imaging.image import IMPOSSIBLE_HU, Pixels
 from viewer.imaging.marks import KINDS
 from viewer.imaging.placement import Placement
+from viewer.imaging.slabs import Slab
 from viewer.render import theme
 from viewer.render.pictures import slice_picture
 from viewer.ui.read import corner_text, gestures
 from viewer.ui.read.desk import Desk
 from viewer.ui.read.overlay import LINE
 from viewer.ui.read.slice_view import SliceView
+from viewer.ui.tasks import Task, Tasks
 
 if TYPE_CHECKING:
     from viewer.imaging.grid import Grid
+
+# Cutting through more than this, about 1,000 slices, takes several frames: a worker does it.
+LARGE_VOXELS = 2**28
+# A plane's index, and its slab.
+Cut = tuple[int, Slab | None]
 
 
 class ReformatView(SliceView):
     said = Signal(str)
 
-    def __init__(self, desk: Desk) -> None:
+    def __init__(self, desk: Desk, tasks: Tasks) -> None:
         super().__init__(desk, desk.session)
         self.plane = ""
         self.index = 0
@@ -35,7 +43,10 @@ class ReformatView(SliceView):
         self.shows_crosshair = True
         self._grid: Grid | None = None
         self._placement: Placement | None = None
-        self._cut: tuple[object, ...] = ()
+        # What `pixels` show, which lags behind `index` while a worker cuts.
+        self._cut: Cut | None = None
+        self._tasks = tasks
+        self._cutting: Task | None = None
         for session in desk.sessions:
             session.point_changed.connect(self._follow)
             session.display_changed.connect(self._follow)
@@ -51,15 +62,12 @@ class ReformatView(SliceView):
 
     def show_grid(self, grid: Grid | None, plane: str, problem: str = "") -> None:
         self.session, self.plane, self.problem, self._grid = self.desk.session, plane, problem, grid
-        self._placement, self.pixels, self._cut = grid.placement(plane) if grid else None, None, ()
+        if self._cutting:
+            self._cutting.abandon()
+        self._placement = grid.placement(plane) if grid else None
+        self.pixels = self._cut = self._cutting = None
         self.setAccessibleName(f"{plane} reformat")
         self._follow()
-        if self._placement and self.pixels is not None:
-            self.camera.frame(
-                (self.pixels.shape[0], self.pixels.shape[1]),
-                self._placement.spacing_mm,
-                self._placement.orientation,
-            )
         self.redraw()
         self.scrolled.emit()
 
@@ -69,13 +77,25 @@ class ReformatView(SliceView):
             self.session.set_point(self._placement.onto_slice(index, self.session.point))
 
     def _follow(self) -> None:
-        if self._grid and self._placement and self.session.point is not None:
+        grid, plane = self._grid, self.plane
+        if grid and self._placement and self.session.point is not None:
             self.index = self._placement.nearest_slice(self.session.point)
-            if self._cut != (cut := (self.index, self.session.slab)):
-                self._cut, self.pixels = cut, self._grid.cut(self.plane, *cut)
-                self.redraw()
-                self.scrolled.emit()
+            if self._cut != (cut := (self.index, self.session.slab)) and not self._cutting:
+                if grid.values.size > LARGE_VOXELS:
+                    self._cutting = self._tasks.start(
+                        lambda _: grid.cut(plane, *cut), partial(self._show_cut, cut), visible=False
+                    )
+                else:
+                    self._show_cut(cut, grid.cut(plane, *cut))
         self.update()
+
+    def _show_cut(self, cut: Cut, pixels: Pixels) -> None:
+        if self.pixels is None and (placement := self._placement):
+            self.camera.frame((pixels.shape[0], pixels.shape[1]), placement.spacing_mm, placement.orientation)
+        self._cut, self.pixels, self._cutting = cut, pixels, None
+        self.redraw()
+        self.scrolled.emit()
+        self._follow()
 
     def _begin_tool(self, event: QMouseEvent) -> gestures.Drag | None:
         if self.desk.tool in KINDS or event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
@@ -99,7 +119,7 @@ class ReformatView(SliceView):
 
     def _paint_scene(self, painter: QPainter, area: QRectF) -> None:
         overlay, session, placement = self._overlay, self.session, self._placement
-        if self.pixels is None or placement is None or session.series is None:
+        if self.pixels is None or self._cut is None or placement is None or session.series is None:
             overlay.paragraph(painter, area, self.problem)
             return
         tags = session.series.stack.tags
@@ -107,11 +127,12 @@ class ReformatView(SliceView):
             self.pixels, self.pixels <= IMPOSSIBLE_HU, session.window, tags.inverted != session.inverted
         )
         self._paint_picture(painter, picture)
-        title = [self.plane.capitalize(), *([str(session.slab)] if session.slab else [])]
+        index, slab = self._cut
+        title = [self.plane.capitalize(), *([str(slab)] if slab else [])]
         overlay.corner(painter, area, corner_text.patient_lines(tags)[:1], right=False, bottom=False)
         overlay.corner(painter, area, title, right=True, bottom=False)
         overlay.corner(painter, area, [corner_text.window_text(session.window)], right=False, bottom=True)
-        where = position_text(placement.orientation, tuple(placement.origins[self.index]))
+        where = position_text(placement.orientation, tuple(placement.origins[index]))
         overlay.corner(painter, area, [where], right=True, bottom=True)
         lines = ["Reformat: not acquired pixels", *(["SYNTHETIC PHANTOM"] if tags.synthetic else [])]
         overlay.centred(painter, area.center().x(), 2.6 * LINE, lines, theme.WARNING)

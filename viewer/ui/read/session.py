@@ -48,6 +48,7 @@ class Session(Viewing):
         self.guest: Guest | None = None
         self.last_label = ""
         self._indices: dict[str, int] = {}
+        self._places: dict[str, Place] = {}
         self._histories = histories
 
     @property
@@ -89,13 +90,12 @@ class Session(Viewing):
         return self._indices[finding.digest]
 
     def places(self) -> dict[str, Place]:
-        frames = self.series.stack.frames if self.series else []
-        return {digest: Place.of(frames[index]) for digest, index in self._indices.items()}
+        return dict(self._places)
 
     def show_series(self, series: Series | None, index: int = 0) -> None:
         key = series.stack.key if series else ""
         self.findings = Document(self.store, self._histories.setdefault(key, History()))
-        self._indices = {}
+        self._indices, self._places = {}, {}
         self.selected_id = self.draft = self.guest = None
         super().show_series(series, index)
         self.findings_changed.emit()
@@ -108,8 +108,10 @@ class Session(Viewing):
         self.digests |= digests
         self._indices |= {digest: index for index, digest in digests.items()}
         frames = self.series.stack.frames
+        places = {digest: Place.of(frames[index]) for index, digest in digests.items()}
+        self._places |= places
         try:
-            if self.findings.attach({digest: Place.of(frames[index]) for index, digest in digests.items()}):
+            if self.findings.attach(places):
                 self.findings_changed.emit()
         except InputError as error:
             self.failed.emit(str(error))
@@ -197,9 +199,8 @@ class Session(Viewing):
                 "Some images are not loaded, so their findings would be missing. Load the rest first."
             )
         failed = {self.series.stack.frames[k].path for k in self.series.failures} if self.series else set()
-        unseen = [
-            f for f in self.store.everything() if f.place.path in failed and not self.findings.get(f.id)
-        ]
+        stored = self.store.everything() if failed else []
+        unseen = [f for f in stored if f.place.path in failed and not self.findings.get(f.id)]
         return [*self.findings, *unseen]
 
     def catch_up(self, always: bool = False) -> None:

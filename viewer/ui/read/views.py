@@ -68,7 +68,7 @@ class Views(QFrame):
         self.arrangement: Layout = "single"
         self.maximised = False
         self.viewports = Viewport(desk, desk.sessions[0]), Viewport(desk, desk.sessions[1])
-        self.reformats = ReformatView(desk), ReformatView(desk)
+        self.reformats = ReformatView(desk, tasks), ReformatView(desk, tasks)
         self.current: SliceView = self.viewports[0]
         self.comparison = Comparison(self.viewports, tasks)
         self.frames: dict[SliceView, _Framed] = {
