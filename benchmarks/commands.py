@@ -39,6 +39,24 @@ def write_rois(path, folder, slices, count, kind, square):
     return path
 
 
+def write_features(path, count):
+    """Two overlapping classes, five rows a patient."""
+    labels = np.arange(count) // 5 % 2
+    values = np.random.default_rng(0).normal(0.3 * labels[:, None], size=(count, 34))
+    rows = [
+        {"patient": k // 5, "label": "ab"[labels[k]], **{f"f{j}": value for j, value in enumerate(row)}}
+        for k, row in enumerate(values.tolist())
+    ]
+    save_sheet(path, list(rows[0]), rows)
+    return path
+
+
+def write_collection(folder, patients):
+    for k in range(patients):
+        write_long_series(folder / "ab"[k % 2] / f"p{k}", 150, 256, number=k, PatientID=f"p{k}")
+    return folder
+
+
 def jobs(root, slices, count):
     folder = write_long_series(root / str(slices), slices, number=slices)
     opacities = write_rois(root / "opacities.csv", folder, slices, count, "opacity", (88, 42, 22))
@@ -58,8 +76,13 @@ def jobs(root, slices, count):
     yield "measure", [nodules], each(nodules, lambda image, rect: outline_nodule(image, rect).shape)
     yield "opinion", [opacities], each(opacities, asking("pneumonia"))
     yield "opinion --model malignancy", [nodules], each(nodules, asking("malignancy"))
-    for form in ("pdf", "sr", "seg"):
+    yield "measure --volume", [findings], None
+    for form in ("text", "pdf", "sr", "seg", "nifti"):
         yield f"export --format {form}", [findings, "--out", root / f"{slices}.{form}"], None
+    yield "study", [write_features(root / "features.csv", count), "--out", root / "study"], None
+    patients = write_collection(root / "collection", count // 100)
+    yield "collection --table-only", [patients, "--out", root / "collected"], None
+    yield "models", [], None
 
 
 def seconds(work, *arguments, **options):
@@ -71,7 +94,7 @@ def seconds(work, *arguments, **options):
 def run(data: Path):
     for slices, count in ((150, 200), (1500, 2000)):
         print(
-            f"{slices:,} slices, {count:,} ROIs, {count // 50} findings to export: the command; from Python"
+            f"{slices:,} slices, {count:,} ROIs, {count // 50} findings, {count // 100} patients: the command; from Python"
         )
         with tempfile.TemporaryDirectory() as temporary:
             for words, inputs, function in jobs(Path(temporary), slices, count):

@@ -3,7 +3,7 @@
 import subprocess
 import sys
 import tempfile
-import time
+from functools import partial
 from pathlib import Path
 
 import mahotas
@@ -25,10 +25,14 @@ def run(data: Path):
         rects = [Rect(x, y, 32, 32) for x, y in random.integers(120, 360, (20, 2)).tolist()]
         # The peer is handed ready levels; we start from the slice.
         levels = [(measure_texture(image, rect, "paper").grey - 1).astype(np.uint8) for rect in rects]
+
+        def haralick():
+            return [mahotas.features.haralick(grey, return_mean=True) for grey in levels]
+
         seconds = side_by_side(
             {
                 "ours": lambda: [measure_texture(image, rect, "paper") for rect in rects],
-                "mahotas": lambda: [mahotas.features.haralick(grey, return_mean=True) for grey in levels],
+                "mahotas": haralick,
             },
             rounds=9,
             calls={"ours": 50, "mahotas": 1},
@@ -51,9 +55,14 @@ def run(data: Path):
             ]
             with tempfile.TemporaryDirectory() as temporary:
                 save_sheet(table := Path(temporary) / "rois.csv", list(rows[0]), rows)
-                start = time.perf_counter()
                 command = [sys.executable, "-m", "viewer", "features", table, "--recipe", "paper"]
-                subprocess.run(command, check=True, capture_output=True)
-                took = time.perf_counter() - start
-            ratio = f"; mahotas's calls alone take {count * peer / took:.0f}× as long" if count > 1 else ""
+                took, peer = side_by_side(
+                    {
+                        "ours": partial(subprocess.run, command, check=True, capture_output=True),
+                        "mahotas": haralick,
+                    },
+                    rounds=5,
+                    calls={"ours": 1, "mahotas": 10},
+                ).values()
+            ratio = f"; mahotas's calls alone, {verdict(count * peer / len(levels) / took, 50)}" * (count > 1)
             print(f"`groundglass features` on {count:,} ROIs, start-up included: {took:.2f} s{ratio}")
