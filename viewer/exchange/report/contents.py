@@ -27,6 +27,7 @@ from viewer.progress import Progress
 from viewer.texture.features import Texture, measure_texture
 
 _REMOVED = "•••"
+_SAME_MM = 0.005
 # As the window makes them. One from a table is somebody's own words, often the patient's id.
 _RANDOM_LINK = re.compile(r"n[0-9a-f]{20}")
 
@@ -69,6 +70,22 @@ class Entry:
         if self.extent and not self.outline.is_corrected:
             return self.extent.largest
         return Section(self.index, self.outline.shape)
+
+    @property
+    def size_index(self) -> int:
+        """The slice that the reported axes come from. Axes that were both typed belong to the rectangle's."""
+        confirmed, section = self.finding.confirmed, self.section
+        if section is None:
+            return self.index
+        shape = section.shape
+        is_typed = confirmed and all(
+            abs(signed - measured) > _SAME_MM
+            for signed, measured in (
+                (confirmed.long_mm, shape.long_axis_mm),
+                (confirmed.short_mm, shape.short_axis_mm),
+            )
+        )
+        return self.index if is_typed else section.slice_index
 
     @property
     def volume_mm3(self) -> float | None:

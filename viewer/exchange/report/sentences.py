@@ -55,10 +55,14 @@ def report_parts(report: Report) -> list[Part]:
 def finding_lines(report: Report, entry: Entry) -> list[str]:
     finding = entry.finding
     describe = {"nodule": _nodule, "opacity": _opacity}.get(finding.kind, _measurement)
-    what, *details = describe(report, entry)
+    what, *details = describe(entry)
     label = f", labelled “{one_line(finding.label)}”" if finding.label else ""
     site = site_text(entry)
-    head = f"{site}: " * bool(site) + f"{what}{label} ({image_text(report, entry.index)})"
+    head = f"{site}: " * bool(site) + f"{what}{label} ({image_text(report, entry.size_index)})"
+    if entry.size_index != entry.index:
+        confirmed = finding.confirmed
+        there = "solid part and mean are" if confirmed and confirmed.solid_part_mm else "mean is"
+        details.append(f"the {there} from {image_text(report, entry.index)}, where it is marked")
     lines = [" ".join(map(sentence, (head, *details)))]
     if conflict := side_conflict(entry):
         lines.append(conflict)
@@ -114,7 +118,7 @@ def nodule_name(entry: Entry) -> str:
     return f"{DENSITY_TITLES[confirmed.density].replace(' ', '-')} {noun}"
 
 
-def _nodule(report: Report, entry: Entry) -> list[str]:
+def _nodule(entry: Entry) -> list[str]:
     confirmed, outline, section = entry.finding.confirmed, entry.outline, entry.section
     figures = [f"volume {entry.volume_mm3:,.0f} mm³"] if entry.volume_mm3 else []
     # The edge pulls a small solid nodule's mean down to where it could be taken for fat.
@@ -130,14 +134,12 @@ def _nodule(report: Report, entry: Entry) -> list[str]:
     if not (outline and section):
         return ["marked as a nodule", f"not measured: {entry.outline_problem}"]
     basis = f"the size is from {'a corrected' if outline.is_corrected else 'an automatic'} outline"
-    if section.slice_index != entry.index:
-        basis += f" on {image_text(report, section.slice_index)}"
     details.append(f"{basis}; size and type are not confirmed")
     details += outline.cautions
     return [f"nodule, {reported_size(section.shape.long_axis_mm, section.shape.short_axis_mm)}", *details]
 
 
-def _opacity(report: Report, entry: Entry) -> list[str]:
+def _opacity(entry: Entry) -> list[str]:
     image, mark = entry.image, entry.finding.mark
     # The rectangle lies inside the opacity, so its size is not the opacity's.
     sample = f"a sample of {size_text(mark, image.spacing_mm, decimals=0)}"
@@ -159,7 +161,7 @@ def _opacity(report: Report, entry: Entry) -> list[str]:
     ]
 
 
-def _measurement(report: Report, entry: Entry) -> list[str]:
+def _measurement(entry: Entry) -> list[str]:
     image, mark = entry.image, entry.finding.mark
     what = f"{_MEASUREMENTS[mark.kind]}, {size_text(mark, image.spacing_mm)}"
     try:
