@@ -1,9 +1,10 @@
 import re
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
-from PySide6.QtGui import QGuiApplication
+from PySide6.QtGui import QDesktopServices, QGuiApplication
 from PySide6.QtWidgets import QFileDialog
 
 from tests.reports import run_tool
@@ -43,12 +44,19 @@ def test_one_key_copies_the_report_with_the_lobe_and_blind_mode_holds(reader):
     assert "   Finding 1: " in copied(reader)
 
 
-def test_the_pdf_follows_hidden_identifiers_and_can_be_cancelled(marked, monkeypatch, tmp_path):
-    monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda _, __, name, ___: (str(tmp_path / name), ""))
+def test_the_pdf_follows_hidden_identifiers_and_can_be_cancelled(marked, monkeypatch, tmp_path, qtlog):
+    monkeypatch.setattr(
+        QFileDialog, "getSaveFileName", lambda _, __, name, ___: (str(tmp_path / Path(name).name), "")
+    )
+    opened = []
+    monkeypatch.setattr(QDesktopServices, "openUrl", lambda url: opened.append(Path(url.toLocalFile()).name))
+    # Long enough for Qt to lay it out by a timer.
+    marked.session.set_note("word " * 3000)
     for keys in (["Ctrl+P"], ["H", "Ctrl+P", "H"]):
         marked.keys(*keys)
         marked.settle()
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["report-DEMO.pdf", "report.pdf"]
+        marked.click(marked.window.notices.remedy)
+    assert sorted(path.name for path in tmp_path.iterdir()) == opened == ["report-DEMO.pdf", "report.pdf"]
     # In the window's own font, hyphens and colons between digits must still be text.
     assert re.search(r"\d{4}-\d\d-\d\d \d\d:\d\d", run_tool("pdftotext", tmp_path / "report-DEMO.pdf", "-"))
     (tmp_path / "report-DEMO.pdf").unlink()
@@ -61,6 +69,19 @@ def test_the_pdf_follows_hidden_identifiers_and_can_be_cancelled(marked, monkeyp
     marked.keys("Ctrl+P")
     marked.settle()
     assert [path.name for path in tmp_path.iterdir()] == ["report.pdf"] and not marked.notice
+    assert not [record.message for record in qtlog.records if "thread" in record.message.lower()]
+
+
+def test_damage_beside_a_series_is_still_reported_once_a_prior_is_open(start, phantom_folder, tmp_path):
+    scan = shutil.copytree(phantom_folder, tmp_path / "scan")
+    cut = sorted(scan.iterdir())[0]
+    cut.write_bytes(cut.read_bytes()[:-100])
+    reader = start(scan)
+    reader.draw(GROUND_GLASS)
+    reader.read.set_layout("compare", find_partner=False)
+    reader.read.opener.open([phantom_folder], into=reader.read.desk.other)
+    reader.settle()
+    assert "may lack images: 1 file" in copied(reader)
 
 
 def test_results_for_a_pacs_are_built_on_a_worker_and_name_the_patient(marked):

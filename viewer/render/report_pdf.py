@@ -1,9 +1,9 @@
-"""A report as a PDF. It is drawn a part at a time, so that the window can stay alive between them."""
+"""A report as a PDF. No widget or pixmap is used, so a worker can draw it."""
 
-from collections.abc import Generator
 from pathlib import Path
+from typing import NamedTuple
 
-from PySide6.QtCore import QBuffer, QIODevice, QMarginsF, QRectF, QSizeF, Qt, QUrl
+from PySide6.QtCore import QBuffer, QEventLoop, QIODevice, QMarginsF, QObject, QRectF, QSizeF, Qt, QUrl
 from PySide6.QtGui import (
     QAbstractTextDocumentLayout,
     QFont,
@@ -13,6 +13,7 @@ from PySide6.QtGui import (
     QPdfWriter,
     QTextDocument,
 )
+from shiboken6 import Shiboken
 
 from viewer import __version__
 from viewer.errors import blaming
@@ -28,53 +29,70 @@ _MARGINS_PT = QMarginsF(40, 34, 40, 24)
 _FOOT, _GAP = 22, 14
 
 
+class _Placed(NamedTuple):
+    """One of a document's own pages, and how far down the file's page it starts."""
+
+    document: QTextDocument
+    part: int
+    top: float
+
+
 def save_pdf(report: Report, path: Path, progress: Progress | None = None) -> None:
-    """Needs a Qt application, and its thread."""
-    for _ in saving_pdf(report, path, progress or Progress()):
-        pass
+    """Needs a Qt application. The file is written only at the end, and its metadata never names the patient."""
+    # It is never run. It lets a long text's layout start its timers on a thread that Qt did not start.
+    owner = QEventLoop()
+    try:
+        contents = _draw(report, owner, progress or Progress())
+    finally:
+        # Qt's objects must end on their own thread, and a traceback would carry them to another.
+        Shiboken.delete(owner)
+    with blaming(f"Cannot write {path}", OSError), replacing(path) as partial:
+        partial.write_bytes(contents)
 
 
-def saving_pdf(report: Report, path: Path, progress: Progress) -> Generator[None]:
-    """Yields between parts. The file is written only at the end, and its metadata never names the patient."""
-    progress.begin("Drawing the report", sheet_count(report))
+def _draw(report: Report, owner: QObject, progress: Progress) -> bytes:
     buffer = QBuffer()
     buffer.open(QIODevice.OpenModeFlag.WriteOnly)
     writer = QPdfWriter(buffer)
+    for each in (writer, buffer):
+        each.setParent(owner)
     writer.setTitle("Report of findings")
     writer.setCreator(f"Groundglass {__version__}")
     writer.setResolution(_DPI)
     writer.setPageSize(QPageSize(QPageSize.PageSizeId.A4))
     writer.setPageMargins(_MARGINS_PT, writer.pageLayout().Unit.Point)
     page = QSizeF(writer.width(), writer.height() - _FOOT)
-    # Each document, which of its pages, and how far down it starts; by page of the file.
-    pages: list[list[tuple[QTextDocument, int, float]]] = []
-    top = page.height()
-    for sheet in report_sheets(report):
-        document = _document(sheet, page.width())
-        height = document.size().height()
-        if top + height <= page.height():
-            pages[-1].append((document, 0, top))
-        elif height <= page.height():
-            pages.append([(document, 0, top := 0)])
-        else:
-            document.setPageSize(page)
-            pages += [[(document, k, 0)] for k in range(document.pageCount())]
-            top, height = page.height(), 0
-        top += height + _GAP
-        progress.advance()
-        yield
+    pages = _lay_out(report, page, owner, progress)
     progress.begin("Writing the PDF", len(pages))
     with QPainter(writer) as painter:
         for number, parts in enumerate(pages, 1):
             if number > 1:
                 writer.newPage()
-            for document, part, start in parts:
-                _paint(painter, document, QRectF(0, part * page.height(), page.width(), page.height()), start)
-                yield
+            for document, part, top in parts:
+                _paint(painter, document, QRectF(0, part * page.height(), page.width(), page.height()), top)
             _paint_foot(painter, page, patient_line(report), f"Page {number} of {len(pages)}")
             progress.advance()
-    with blaming(f"Cannot write {path}", OSError), replacing(path) as partial:
-        partial.write_bytes(buffer.data().data())
+    return bytes(buffer.data().data())
+
+
+def _lay_out(report: Report, page: QSizeF, owner: QObject, progress: Progress) -> list[list[_Placed]]:
+    progress.begin("Drawing the report", sheet_count(report))
+    pages: list[list[_Placed]] = []
+    top = page.height()
+    for sheet in report_sheets(report):
+        document = _document(sheet, page.width(), owner)
+        height = document.size().height()
+        if top + height <= page.height():
+            pages[-1].append(_Placed(document, 0, top))
+        elif height <= page.height():
+            pages.append([_Placed(document, 0, top := 0)])
+        else:
+            document.setPageSize(page)
+            pages += [[_Placed(document, k, 0)] for k in range(document.pageCount())]
+            top, height = page.height(), 0
+        top += height + _GAP
+        progress.advance()
+    return pages
 
 
 def _font(pixels: int) -> QFont:
@@ -88,8 +106,8 @@ def _font(pixels: int) -> QFont:
     return font
 
 
-def _document(sheet: Sheet, width: float) -> QTextDocument:
-    document = QTextDocument()
+def _document(sheet: Sheet, width: float, owner: QObject) -> QTextDocument:
+    document = QTextDocument(owner)
     document.setUseDesignMetrics(True)
     document.setDocumentMargin(0)
     document.setDefaultFont(_font(11))

@@ -8,7 +8,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from PySide6.QtCore import QPointF, QRectF, QSize, Qt
-from PySide6.QtGui import QImage, QPainter
+from PySide6.QtGui import QImage, QPainter, QTransform
 
 from viewer.exchange.report.contents import Answer, Entry, Report
 from viewer.exchange.report.figures import figures_of
@@ -29,8 +29,7 @@ from viewer.opinion.card import Evidence, classes_against_rest
 from viewer.opinion.model import Model
 from viewer.render import theme
 from viewer.render.key_images import key_image, key_window
-from viewer.render.plot import Plot
-from viewer.render.roc_plot import add_roc, start_roc
+from viewer.render.roc_painting import paint_roc, roc_transform
 from viewer.texture.catalogue import FAMILIES, FEATURES
 
 STYLE = """
@@ -155,6 +154,8 @@ def _finding(report: Report, entry: Entry) -> Sheet:
     levels = f"window {signed(window.width, '.5g')}, level {signed(window.level, '.5g')}"
     caption = f"{image_text(report, entry.index)}; {levels}."
     caption += " ✓ Confirmed by the reader." * any(each.is_confirmed for each in figures)
+    if entry.size_index != entry.index:
+        caption += f" The axes are from {image_text(report, entry.size_index)}."
     if outline := entry.outline:
         source = "corrected" if outline.is_corrected else "automatic"
         caption += f" Area, perimeter, roundness and mean are of the {source} outline shown."
@@ -187,7 +188,8 @@ def _texture(entry: Entry) -> str:
         content = f'<p class="small"><b>{FAMILIES[family].title}</b></p>{_table(rows, "small")}'
         if family == "histogram":
             content += "<br>" + _paragraph(
-                f"Texture of the rectangle, by the {texture.recipe} recipe.", "muted small"
+                f"Texture of the rectangle, by the {'HU' if texture.recipe == 'hu' else texture.recipe} recipe.",
+                "muted small",
             )
         columns.append(("33%", content))
     return _columns(*columns)
@@ -233,21 +235,20 @@ def _model(model: Model, cases: list[tuple[str, Answer]]) -> Sheet:
 
 
 def _roc(model: Model, evidence: Evidence, cases: list[tuple[str, Answer]]) -> QImage:
-    card, plot = model.card, Plot(theme.PAPER, 10, _SHARPNESS)
-    start_roc(plot)
-    plot.legend_at(right=True, bottom=True)
-    for k in classes_against_rest(len(card.classes)):
-        add_roc(plot, evidence.curves[k], theme.series_colour(k), card.title_of(card.classes[k]))
-    plot.lay_out(QSize(_ROC, _ROC))
+    card = model.card
+    legend = [
+        (f"— {card.title_of(card.classes[k])}", theme.series_colour(k))
+        for k in classes_against_rest(len(card.classes))
+    ]
     picture = QImage(QSize(_ROC, _ROC) * _SHARPNESS, QImage.Format.Format_RGB32)
     picture.setDevicePixelRatio(_SHARPNESS)
     picture.fill(theme.colour(theme.PAPER.background))
     area = QRectF(0, 0, _ROC, _ROC)
     with QPainter(picture) as painter:
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        plot.scene().render(painter, area, area)
+        painter.setFont(theme.font(10))
+        paint_roc(painter, area, evidence, theme.PAPER, legend)
         painter.setFont(theme.font(9, bold=True))
-        for at, names in _dots(plot, evidence, cases):
+        for at, names in _dots(roc_transform(area), evidence, cases):
             text = ", ".join(names[:3]) + "…" * (len(names) > 3)
             extra = max(painter.fontMetrics().horizontalAdvance(text) - _DOT, 0)
             dot = QRectF(at, at).adjusted(-_DOT, -_DOT, _DOT + extra, _DOT)
@@ -256,20 +257,20 @@ def _roc(model: Model, evidence: Evidence, cases: list[tuple[str, Answer]]) -> Q
             painter.setBrush(theme.colour(theme.PAPER.text))
             painter.drawRoundedRect(dot, _DOT, _DOT)
             painter.drawText(dot, Qt.AlignmentFlag.AlignCenter, text)
-    plot.close()
-    plot.deleteLater()
     picture.setDevicePixelRatio(1)
     return picture
 
 
-def _dots(plot: Plot, evidence: Evidence, cases: list[tuple[str, Answer]]) -> list[tuple[QPointF, list[str]]]:
+def _dots(
+    to_picture: QTransform, evidence: Evidence, cases: list[tuple[str, Answer]]
+) -> list[tuple[QPointF, list[str]]]:
     """Cases that would cover each other share a dot."""
     dots: list[tuple[QPointF, list[str]]] = []
     for name, answer in cases:
         if (scores := answer.opinion.scores) is not None:
             # Of several curves, on that of the class that it leans to.
             k = int(scores.argmax()) if len(scores) > 2 else 0
-            at = plot.getViewBox().mapViewToScene(QPointF(*evidence.curves[k].point_at(scores[k])))
+            at = to_picture.map(QPointF(*evidence.curves[k].point_at(scores[k])))
             if near := [names for other, names in dots if (other - at).manhattanLength() < 1.6 * _DOT]:
                 near[0].append(name)
             else:

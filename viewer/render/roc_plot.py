@@ -1,4 +1,4 @@
-"""The ROC curve, as both the opinion panel and a study draw it."""
+"""The ROC curve, as a study plots it."""
 
 from viewer.opinion.card import Estimate, RocCurve
 from viewer.render.plot import Plot

@@ -19,7 +19,7 @@ class Notice:
     text: str
     details: Sequence[str] = ()
     severe: bool = False
-    remedy: tuple[str, Callable[[], None]] | None = None
+    remedy: tuple[str, Callable[[], object]] | None = None
     # A later notice of the same topic replaces this one.
     topic: str = ""
 
