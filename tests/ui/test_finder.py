@@ -21,7 +21,7 @@ def test_suggestions_become_findings_only_when_accepted(reader, tmp_path):
     reader.settle()
     first, second = finder.suggestions[:2]
     assert (reader.session.index, reader.session.mark.rect, reader.saved) == (first.index, first.rect, [])
-    assert reader.read.review.text.text().endswith(first.description)
+    assert reader.read.review.text.text().split()[3:] == first.description.split()
     assert "Bilateral" in reader.read.lungs.extent.text()
     assert reader.viewport.parent().findChild(DiseaseStrip).isVisible()
     reader.keys("Down", "Y")
@@ -45,6 +45,36 @@ def test_suggestions_become_findings_only_when_accepted(reader, tmp_path):
     reader.window.open_paths([write_stack(tmp_path, [0, 2, 4])[0].parent])
     reader.settle()
     assert (finder.search, reader.read.review.isVisible()) == (None, False)
+
+
+def test_a_review_stays_on_its_tab_and_its_bar_goes_when_all_is_decided(reader):
+    read = reader.read
+    reader.keys("N", "G")
+    reader.settle()
+    for _ in read.finder.suggestions:
+        assert read.review.isVisible()
+        reader.keys("Y")
+        assert read.lungs.isVisible()
+    assert not read.review.isVisible()
+    reader.keys("Ctrl+Z")
+    assert read.review.isVisible()
+
+
+def test_blind_mode_hides_what_the_finder_thinks_and_waits_for_a_label(reader):
+    read, spot = reader.read, (GROUND_GLASS.x + 13, GROUND_GLASS.y + 13)
+    middle = reader.session.index
+    reader.keys("B", "G")
+    reader.settle()
+    first = read.finder.suggestions[0]
+    for text in (read.review.text.text(), read.lungs.listing.item(0).text()):
+        assert text.endswith("Hidden in blind mode")
+    assert not (read.lungs.extent.isVisible() or reader.viewport.parent().findChild(DiseaseStrip).isVisible())
+    reader.keys("Y")
+    assert reader.session.selected.rect == first.rect
+    reader.session.go_to(middle)
+    assert np.ptp(colour_at(reader, *spot)) == 0
+    reader.keys("B")
+    assert read.lungs.extent.isVisible() and np.ptp(colour_at(reader, *spot)) > 30
 
 
 def test_a_series_without_lungs_says_so_and_a_new_one_starts_afresh(start, tmp_path, phantom_folder):

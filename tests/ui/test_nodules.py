@@ -1,9 +1,11 @@
 from dataclasses import replace
 
 import pytest
+from PySide6.QtGui import QGuiApplication
+from PySide6.QtTest import QTest
 
 from tests.nodule_scans import ellipsoid, write_scan
-from tests.samples import GROUND_GLASS, NORMAL_LUNG, PHANTOM
+from tests.samples import GROUND_GLASS, NORMAL_LUNG, PHANTOM, write_stack
 from tests.ui.test_study import enter_study
 from viewer.imaging.runs import bounds
 
@@ -51,8 +53,6 @@ def test_a_correction_and_a_confirmation_are_saved_undone_and_exported(
     reader, start, answer_dialogs, tmp_path, home, monkeypatch, phantom_folder
 ):
     draw_nodule(reader, NODULE)
-    reader.keys("Y")
-    assert "type first" in reader.window.statusBar().currentMessage()
     area, (x, y) = reader.read.nodules.outline.shape.area_mm2, (NODULE.x + 9, NODULE.y + 9)
     reader.keys("D")
     reader.drag((x, y), (x + 14, y))
@@ -94,6 +94,54 @@ def test_a_typed_size_outlives_a_look_elsewhere_and_a_change_of_mind(reader):
     assert (confirmed.long_mm, confirmed.density, confirmed.volume_mm3) == (11, "solid", None)
 
 
+@pytest.mark.parametrize(("key", "density"), [("g", "non-solid"), ("p", None)])
+def test_confirming_asks_for_the_type_and_a_solid_part_is_checked_first(reader, key, density):
+    box = reader.read.nodule.confirm
+    draw_nodule(reader, NODULE)
+    assert not reader.read.nodule.follow_up.link.isEnabled()
+    reader.keys("Y")
+    assert box.types.isVisible() and reader.saved[0].confirmed is None
+    QTest.keyClick(box.types, key)
+    assert getattr(reader.saved[0].confirmed, "density", None) == density
+    assert box.solid.isEnabled() == (density is None)
+
+
+def test_a_size_from_another_slice_is_shown_and_reported_with_that_slice(start, tmp_path):
+    def first_sentence():
+        reader.keys("Ctrl+R")
+        reader.settle()
+        return QGuiApplication.clipboard().text().splitlines()[1]
+
+    path, rect = write_scan(tmp_path, ellipsoid([14] * 3))
+    reader, marked = start(tmp_path), int(path.stem) + 5
+    reader.session.go_to(marked - 1)
+    draw_nodule(reader, rect)
+    box, largest = reader.read.nodule.confirm, reader.read.nodules.extent.largest.slice_index
+    assert box.source.text() == f"Size from Im {largest + 1}"
+    reader.click(box.source)
+    assert reader.session.index == largest and largest in reader.viewport.nodule.axes
+    confirm(reader)
+    assert (
+        f"image {largest + 1}). " in (text := first_sentence())
+        and f"image {marked}, where it is marked" in text
+    )
+    reader.keys("Y")
+    for length in (box.long, box.short):
+        length.setValue(11)
+    reader.keys("Y")
+    assert "11 mm (11 × 11)" in (text := first_sentence()) and f"image {marked}). " in text
+
+
+def test_zooming_keeps_the_nodule_in_view_and_the_brush_stays_behind(reader, tmp_path):
+    draw_nodule(reader, NODULE)
+    reader.keys(*"========", "D")
+    assert reader.viewport.rect().contains(reader.viewport.camera.to_screen(NODULE).toRect())
+    assert "outside to erase" in reader.window.statusBar().currentMessage()
+    reader.window.open_paths([write_stack(tmp_path, [0, 2, 4])[0].parent])
+    reader.settle()
+    assert reader.read.desk.tool == "window"
+
+
 def test_nodules_in_opposite_lungs_are_not_linked(reader, phantom_folder):
     reader.session.go_to(PHANTOM.index_at(72))
     draw_nodule(reader, PHANTOM.square_at(70, 24, 22))
@@ -108,7 +156,7 @@ def test_nodules_in_opposite_lungs_are_not_linked(reader, phantom_folder):
     draw_nodule(reader, NODULE)
     confirm(reader)
     link = reader.read.nodule.follow_up.link
-    assert link.text() == "Link to the other side's 1"
+    assert link.text() == "Link to other side's nodule 1"
     reader.click(link)
     assert "opposite lungs" in reader.notice
 

@@ -10,7 +10,7 @@ from PySide6.QtGui import QAction, QGuiApplication, QPainter
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QToolButton
 
-from tests.samples import GROUND_GLASS, PHANTOM, noise, read_table, write_ct
+from tests.samples import GROUND_GLASS, PHANTOM, noise, read_table, write_ct, write_stack
 from tests.ui.reader import LEFT, PLAIN, SHIFT
 from viewer.imaging.demo import phantom_dataset
 from viewer.imaging.slabs import Slab
@@ -264,7 +264,9 @@ def test_every_button_is_in_a_menu_fits_and_no_key_has_two_meanings(reader):
     window = reader.window
     in_menus = [action for menu in window.menus.values() for action in menu.findChildren(QAction)]
     buttons = [button for button in window.toolbar.findChildren(QToolButton) if button.defaultAction()]
-    assert all(button.defaultAction() in in_menus and button.isVisible() for button in buttons)
+    for button in buttons:
+        offered = button.menu().actions() if button.menu() else [button.defaultAction()]
+        assert button.isVisible() and set(offered) <= set(in_menus)
     keys = [key.toString() for action in in_menus for key in action.shortcuts()]
     assert len(keys) == len(set(keys))
     assert "Long and short axis" in key_sheet(window.menus)
@@ -309,3 +311,27 @@ def test_an_alignment_that_arrives_during_a_drag_waits_for_it(reader, tmp_path):
     reader.release(175, 200)
     assert reader.viewport.callout == measured
     assert left.index == right.index
+
+
+def test_the_series_list_keeps_what_is_on_either_side(reader, tmp_path):
+    listing, phantom = reader.read.findings.stacks, reader.session.series.stack.key
+    write_stack(tmp_path, [0, 2, 4])
+    reader.read.set_layout("compare", find_partner=False)
+    reader.read.opener.open([tmp_path], into=reader.read.desk.other)
+    reader.settle()
+    keys = [stack.key for stack in listing.listed.stacks]
+    assert len(keys) == 2 and keys[listing.currentIndex().row()] == phantom
+    reader.read.desk.activate(reader.read.desk.other)
+    reader.click_row(listing, keys.index(phantom))
+    reader.settle()
+    assert reader.session.series.stack.key == phantom
+    assert [stack.key for stack in listing.listed.stacks] == [phantom]
+
+
+def test_the_browser_is_worked_and_left_by_keys(reader):
+    reader.keys("Ctrl+B")
+    reader.settle()
+    reader.keys("Down")
+    assert reader.read.browser.tree.hasFocus()
+    reader.keys("Esc")
+    assert reader.read.is_reading

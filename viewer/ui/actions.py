@@ -12,11 +12,11 @@ from PySide6.QtWidgets import QMenu, QToolBar, QToolButton
 from viewer.render import theme
 from viewer.ui.widgets import icon
 
-WIDE_WINDOW = 1780
+WIDE_WINDOW, _LAPTOP_WINDOW = 1780, 1350
 _MOUSE = {
-    "Wheel": "Slice",
+    "Wheel": "Scroll through the slices",
     "Left drag": "The active tool; on a finding, move or resize it",
-    "Shift + drag": "Draw a rectangle",
+    "Shift + drag": "Draw a rectangle, whichever tool is active",
     "Middle drag": "Pan",
     "Right drag, Ctrl + wheel": "Zoom",
     "Double-click": "Maximise a view",
@@ -69,6 +69,19 @@ def with_caption(bar: QToolBar, action: QAction, caption: str, from_width: int =
     bar.addAction(action)
     action.setIconText(caption)
     bar.widgetForAction(action).setProperty("caption_from", from_width)
+
+
+def add_drop_down(bar: QToolBar, caption: str, icon_name: str, actions: Sequence[QAction]) -> QAction:
+    """Add a button that lists actions of the menus again."""
+    action = QAction(icon(icon_name), caption, bar)
+    with_caption(bar, action, caption, _LAPTOP_WINDOW)
+    button = bar.widgetForAction(action)
+    assert isinstance(button, QToolButton)
+    button.setMenu(menu := QMenu(button))
+    button.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
+    button.setStyleSheet("QToolButton::menu-indicator { image: none; }")
+    menu.addActions(actions)
+    return action
 
 
 def fit_captions(bar: QToolBar, width: int) -> None:

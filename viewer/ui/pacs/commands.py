@@ -71,6 +71,7 @@ class PacsCommands:
                 self._notices.post_error(str(error))
         elif not self._importing:
             self._importing = True
+            self._read.said.emit("Getting ready for the PACS…")
             self._tasks.start(
                 lambda _: import_module("viewer.ui.pacs.client"),
                 lambda _: self._start(command),
@@ -80,6 +81,7 @@ class PacsCommands:
     def _start(self, command: Callable[["PacsClient"], None]) -> None:
         from viewer.ui.pacs.client import PacsClient
 
+        self._read.said.emit("")
         self.client = PacsClient(self._read, self._tasks, self._notices, self._preferences)
         self.client.nodes_changed.connect(self._refresh)
         self._run(command)

@@ -1,4 +1,4 @@
-"""Every patient, study and series that has been scanned, to search and open."""
+"""Every patient, study and series that has been opened, to search and open."""
 
 from collections import defaultdict
 from functools import partial
@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QSize, Qt, Signal
-from PySide6.QtGui import QShowEvent
+from PySide6.QtGui import QKeyEvent, QShowEvent
 from PySide6.QtWidgets import QFileDialog, QFrame, QLineEdit, QTreeWidget, QTreeWidgetItem
 
 from viewer.exchange.words import counted
@@ -100,6 +100,14 @@ class Browser(QFrame):
         self.search.setFocus()
         self.reload()
 
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() == Qt.Key.Key_Escape:
+            self.left.emit()
+        elif event.key() == Qt.Key.Key_Down:
+            self.tree.setFocus()
+        else:
+            super().keyPressEvent(event)
+
     def reload(self) -> None:
         self._tasks.start(
             lambda _: [(entry, _words(entry)) for entry in library_entries()], self._take, visible=False
@@ -127,7 +135,7 @@ class Browser(QFrame):
         self.count.setText(
             f"{counted(len(patients), 'patient')}{cut}{hint}"
             if self._entries
-            else "Nothing has been scanned yet: add a folder."
+            else "Nothing has been opened yet: add a folder."
         )
         for each in (self.open, self.compare):
             each.setEnabled(bool(patients))
@@ -170,7 +178,7 @@ class Browser(QFrame):
             self.chosen.emit(item.entry, beside)
 
     def _add_folder(self) -> None:
-        if name := QFileDialog.getExistingDirectory(self, "Scan a folder"):
+        if name := QFileDialog.getExistingDirectory(self, "Add a folder"):
             self._tasks.start(partial(scan_and_remember, [Path(name)]), lambda _: self.reload())
 
     def _forget(self) -> None:

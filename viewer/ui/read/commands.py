@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QMenu, QToolBar
 
 from viewer.imaging.marks import RECTANGLE_KINDS
 from viewer.opinion.vgg16_weights import DOWNLOAD_MB
-from viewer.ui.actions import WIDE_WINDOW, add_action, add_toggle, with_caption
+from viewer.ui.actions import WIDE_WINDOW, add_action, add_drop_down, add_toggle, with_caption
 from viewer.ui.identifiers import shown
 from viewer.ui.preferences import Preferences
 from viewer.ui.read.desk import Tool
@@ -48,6 +48,9 @@ class ReadCommands:
         self.view = ViewCommands(read, preferences, menus, bar)
         self._need_series += self.view.actions
         self._add_edit_menu(menus["Edit"], bar)
+        bar.addSeparator()
+        reports = [*self.reports.actions, self.reports.options.menuAction()]
+        self._need_series.append(add_drop_down(bar, "Report", "file-document-outline", reports))
         for signal in (
             self._desk.series_changed,
             self._desk.findings_changed,
@@ -66,7 +69,9 @@ class ReadCommands:
     def _add_file_menu(self, menu: QMenu, bar: QToolBar) -> None:
         read = self._read
         with_caption(
-            bar, add_action(menu, "Open folder…", read.browse_folder, "Ctrl+O", "folder-open-outline"), "Open"
+            bar,
+            add_action(menu, "Open a folder or CD…", read.browse_folder, "Ctrl+O", "folder-open-outline"),
+            "Open",
         )
         add_action(menu, "Open files…", read.browse_files, "Ctrl+Shift+O")
         with_caption(
@@ -77,10 +82,6 @@ class ReadCommands:
         recent = menu.addMenu("Open recent")
         recent.aboutToShow.connect(lambda: self._list_recent(recent))
         add_action(menu, "Open the demo phantom", read.opener.open_demo)
-        add_action(menu, "Open a model file…", read.opinion.browse)
-        vgg = menu.addMenu("VGG16 weights")
-        add_action(vgg, f"Download ({DOWNLOAD_MB} MB)", partial(read.exchange.install_vgg16, False))
-        add_action(vgg, "Take from a folder…", partial(read.exchange.install_vgg16, True))
         menu.addSeparator()
         add_action(menu, "Import ROI table…", read.exchange.import_table, "Ctrl+I")
         export = add_action(
@@ -94,6 +95,11 @@ class ReadCommands:
             "Ctrl+S",
         )
         self.reports = ReportCommands(menu, read)
+        menu.addSeparator()
+        add_action(menu, "Open a model file…", read.opinion.browse)
+        vgg = menu.addMenu("VGG16 weights")
+        add_action(vgg, f"Download ({DOWNLOAD_MB} MB)", partial(read.exchange.install_vgg16, False))
+        add_action(vgg, "Take from a folder…", partial(read.exchange.install_vgg16, True))
         self._need_series += [export, picture, *self.reports.actions]
 
     def _list_recent(self, menu: QMenu) -> None:
@@ -133,10 +139,15 @@ class ReadCommands:
         add_action(menu, "Reject the suggestion", finder.reject, "X")
         add_action(menu, "Texture map on or off", read.maps.toggle, "V")
         menu.addSeparator()
-        tip = "Blind mode: hide the opinion until you have labelled the rectangle"
-        self.blind = add_toggle(menu, "Blind mode", self._read.analyst.set_blind, "B", "eye-off-outline", tip)
+        tip = "Blind mode: hide the finder's words, and the opinion until you have labelled the rectangle"
+        self.blind = add_toggle(menu, "Blind mode", self._set_blind, "B", "eye-off-outline", tip)
         self.blind.setChecked(self._preferences.blind)
+        finder.set_blind(self._preferences.blind)
         self._need_series += menu.actions()
+
+    def _set_blind(self, blind: bool) -> None:
+        self._read.analyst.set_blind(blind)
+        self._read.finder.set_blind(blind)
 
     def _use_tool(self, tool: Tool, _: bool) -> None:
         self._desk.set_tool(tool)

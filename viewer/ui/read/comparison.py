@@ -197,9 +197,11 @@ class Comparison(QFrame):
         self.text.setText(
             " ".join(filter(None, (doubt and f"{doubt}.", how)))
             if first and second
-            else "Pick a second series."
+            else "Pick a second series: under Series, in Browse (Ctrl+B), or from a folder (Ctrl+O)."
         )
         self.link.setText("Unlink (U)" if self.linked else "Link (U)")
+        for control in (self.link, self.again):
+            control.setEnabled(bool(first and second))
         self.setProperty("severe", bool(doubt))
         self.style().polish(self)
         for viewport in self._viewports:

@@ -1,20 +1,23 @@
 """The size and type that the reader signs for. Growth and follow-up use nothing else."""
 
 import math
+from functools import partial
 from typing import NamedTuple
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeyEvent, QWheelEvent
-from PySide6.QtWidgets import QDoubleSpinBox, QFrame
+from PySide6.QtWidgets import QDoubleSpinBox, QFrame, QMenu
 
 from viewer.findings.finding import Finding
 from viewer.findings.nodule_columns import date_of
 from viewer.findings.nodules import confirmation
 from viewer.imaging.marks import Mark
 from viewer.lungs.nodules.confirmed import BENIGN_TITLES, DENSITY_TITLES, Confirmed
+from viewer.ui.actions import add_action
 from viewer.ui.read.desk import Desk
 from viewer.ui.read.nodule_analyst import NoduleAnalyst
-from viewer.ui.widgets import button, chooser, column, label, row, tooltip
+from viewer.ui.read.nodule_view import image_citation
+from viewer.ui.widgets import button, chooser, column, framed, label, row, tooltip
 
 _DECIMALS = 1
 
@@ -28,6 +31,7 @@ class LengthBox(QDoubleSpinBox):
         self.setButtonSymbols(QDoubleSpinBox.ButtonSymbols.NoButtons)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setFixedWidth(52)
+        self.setSpecialValueText("–")
         self.setToolTip(tooltip(tip))
         self.setAccessibleName(tip)
 
@@ -80,6 +84,18 @@ class ConfirmBox(QFrame):
         self.solid = LengthBox("Long axis of the solid part in mm, on the rectangle's slice")
         self.confirm = button("", self.toggle)
         self.confirm.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        # The slice that the offered axes come from, where that is not the rectangle's.
+        self._size_index: int | None = None
+        self.source = button(
+            "", self._show_source, "small", "The nodule is largest there. Click to go there."
+        )
+        self.source.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.source.setStyleSheet("padding: 0 7px; font-size: 11px")
+        self.types = QMenu(self)
+        for key, title in DENSITY_TITLES.items():
+            add_action(self.types, f"&{title.capitalize()}", partial(self._confirm_as, key))
+        heading = framed(row(label("Your reading", "heading"), None, self.source))
+        heading.setFixedHeight(18)
         sizes = row(
             self.long,
             label("×"),
@@ -92,7 +108,7 @@ class ConfirmBox(QFrame):
         )
         self.setLayout(
             column(
-                label("Your reading", "heading"),
+                heading,
                 row(self.density, self.benign),
                 sizes,
                 self.confirm,
@@ -110,12 +126,16 @@ class ConfirmBox(QFrame):
     def toggle(self) -> None:
         """Confirms what the boxes show, or takes a confirmation back."""
         session = self._desk.session
-        if not (finding := session.selected) or finding.kind != "nodule" or session.draft:
+        if session.draft:
             return
-        if signed := finding.confirmed:
+        if not (finding := session.selected) or finding.kind != "nodule":
+            session.said.emit("There is nothing to accept or confirm: select a suggestion or a nodule.")
+        elif signed := finding.confirmed:
             lengths = signed.long_mm, signed.short_mm, signed.solid_mm or None
             self._entered[finding.id] = Entered(signed.density, signed.benign, lengths)
             session.commit("confirmation", [confirmation(finding, None)])
+        elif not self.density.currentData() and self.isVisible():
+            self.types.popup(self.confirm.mapToGlobal(self.confirm.rect().bottomLeft()))
         elif obstacle := self._obstacle(finding):
             session.said.emit(obstacle)
         else:
@@ -126,6 +146,18 @@ class ConfirmBox(QFrame):
             self.finished_typing.emit()
         else:
             super().keyPressEvent(event)
+
+    def _confirm_as(self, density: str) -> None:
+        self.density.setCurrentIndex(self.density.findData(density))
+        self._remember()
+        if density == "part-solid":
+            self._desk.session.said.emit("Check the length of the solid part, then confirm (Y).")
+        else:
+            self.toggle()
+
+    def _show_source(self) -> None:
+        if self._size_index is not None:
+            self._desk.session.go_to(self._size_index)
 
     def _remember(self) -> None:
         typed = tuple(box.value() if box.is_typed else None for box in (self.long, self.short, self.solid))
@@ -202,13 +234,15 @@ class ConfirmBox(QFrame):
             if confirmed
             else self._entered.get(self._shown_id, Entered())
         )
-        self._offered, lengths = offered, (0.0, 0.0, 0.0)
+        self._offered, self._size_index, lengths = offered, None, (0.0, 0.0, 0.0)
         if confirmed:
             lengths = confirmed.long_mm, confirmed.short_mm, confirmed.solid_mm
         elif outline := nodules.outline:
             # The reader's own outline is never overruled by another slice's automatic one.
             extent = None if outline.is_corrected else nodules.extent
             shape = extent.largest.shape if extent else outline.shape
+            if extent and finding and extent.largest.slice_index != session.index_of(finding):
+                self._size_index = extent.largest.slice_index
             # The solid part is the one that the reader can see: on another slice it may be a vessel.
             lengths = shape.long_axis_mm, shape.short_axis_mm, outline.solid_mm
         for box, length, typed in zip(
@@ -227,4 +261,8 @@ class ConfirmBox(QFrame):
         for box in (self.density, self.benign, self.long, self.short):
             box.setEnabled(is_open)
         self.solid.setEnabled(is_open and self.density.currentData() == "part-solid")
+        is_typed = self.long.is_typed and self.short.is_typed
+        self.source.setVisible(self._size_index is not None and not is_typed)
+        if self._size_index is not None:
+            self.source.setText(f"Size from {image_citation(self._desk.session, self._size_index)}")
         self.confirm.setText("Confirm size and type (Y)" if is_open else "Confirmed. Change (Y)")

@@ -25,11 +25,12 @@ class DetailsPanel(QTabWidget):
     def _turn_to(self, kind: str) -> None:
         """Only when the kind changes, and never away from the reasons or a review of suggestions."""
         session = self._desk.session
-        if kind not in self._page_of_kind or session.guest:
+        page = self.currentWidget()
+        is_reviewing = page not in (self._reasons, *self._page_of_kind.values())
+        # A suggestion's kind is noted, so that accepting it is no change.
+        if kind not in self._page_of_kind or (session.guest and not is_reviewing):
             return
-        is_reviewing = self.currentWidget() not in (self._reasons, *self._page_of_kind.values())
-        if (
-            kind != self._kind or (is_reviewing and session.draft)
-        ) and self.currentWidget() is not self._reasons:
+        is_wanted = kind != self._kind or (is_reviewing and session.draft)
+        if is_wanted and page is not self._reasons and not session.guest:
             self.setCurrentWidget(self._page_of_kind[kind])
         self._kind = kind

@@ -28,6 +28,12 @@ def _survey(series: Series, progress: Progress) -> Survey:
     return survey_lungs(series, progress)
 
 
+def _finding_for(session: Session, suggestion: Suggestion) -> Finding | None:
+    rect, here = suggestion.rect, session.findings.on_image(session.digests[suggestion.index])
+    half = rect.width * rect.height / 2
+    return next((f for f in here if f.kind == suggestion.kind and f.rect.shared_area(rect) > half), None)
+
+
 @dataclass
 class Search:
     """One series' survey, from the moment that it is asked for."""
@@ -40,6 +46,10 @@ class Search:
     # The suggestion under review.
     at: int | None = None
 
+    @property
+    def suggestions(self) -> list[Suggestion]:
+        return self.survey.suggestions if self.survey else []
+
 
 class Finder(QObject):
     # A survey has come or gone, or the overlay was switched.
@@ -50,7 +60,7 @@ class Finder(QObject):
 
     def __init__(self, desk: Desk, tasks: Tasks, parent: QObject) -> None:
         super().__init__(parent)
-        self.shows_overlay = True
+        self.shows_overlay, self.is_blind = True, False
         self._desk, self._tasks = desk, tasks
         self._searches: dict[Session, Search] = {}
         for session in desk.sessions:
@@ -66,8 +76,7 @@ class Finder(QObject):
 
     @property
     def suggestions(self) -> list[Suggestion]:
-        survey = self.survey_of(self._desk.session)
-        return survey.suggestions if survey else []
+        return self.search.suggestions if self.search else []
 
     @property
     def current(self) -> int | None:
@@ -75,12 +84,30 @@ class Finder(QObject):
         at, guest = self.search.at if self.search else None, self._desk.session.guest
         return at if at is not None and guest == self._guest(at) else None
 
-    def survey_of(self, session: Session) -> Survey | None:
-        return search.survey if (search := self._search_of(session)) else None
-
     @property
-    def has_any_suggestions(self) -> bool:
-        return any(search.survey and search.survey.suggestions for search in self._searches.values())
+    def is_reviewing(self) -> bool:
+        """Whether a suggestion is on offer, or either side has one left to decide."""
+        return self.current is not None or any(map(self.undecided, self._desk.sessions))
+
+    def survey_of(self, session: Session) -> Survey | None:
+        """What may be shown of it. Its tints and figures say ground glass or consolidation, so blind mode gets none."""
+        search = self._search_of(session)
+        return search.survey if search and not self.is_blind else None
+
+    def describe(self, at: int) -> str:
+        return "Hidden in blind mode" if self.is_blind else self.suggestions[at].description
+
+    def undecided(self, session: Session) -> list[int]:
+        search = self._search_of(session)
+        return [
+            at
+            for at, suggestion in enumerate(search.suggestions if search else ())
+            if search and at not in search.rejected and not _finding_for(session, suggestion)
+        ]
+
+    def set_blind(self, blind: bool) -> None:
+        self.is_blind = blind
+        self.surveyed.emit()
 
     def find(self) -> None:
         """The first time, surveys the series. After that, switches the overlay."""
@@ -98,7 +125,7 @@ class Finder(QObject):
 
     def decision(self, at: int) -> Decision:
         """Accepted means that a finding stands there, so undo and a later visit need no record."""
-        if self._finding_at(at):
+        if _finding_for(self._desk.session, self.suggestions[at]):
             return "accepted"
         return "rejected" if self.search and at in self.search.rejected else ""
 
@@ -106,7 +133,7 @@ class Finder(QObject):
         session, search = self._desk.session, self.search
         if search and not session.draft:
             search.at = at
-            if finding := self._finding_at(at):
+            if finding := _finding_for(session, self.suggestions[at]):
                 session.select(finding)
             else:
                 session.go_to(self.suggestions[at].index)
@@ -117,6 +144,10 @@ class Finder(QObject):
     def step(self, by: int) -> None:
         if self.search and (count := len(self.suggestions)):
             self.visit((min(by, 0) if self.search.at is None else self.search.at + by) % count)
+        else:
+            self._desk.session.said.emit(
+                "There are no suggestions." + " G looks for opacities." * (not self.search)
+            )
 
     def accept(self) -> None:
         if (at := self._decidable()) is None:
@@ -127,7 +158,10 @@ class Finder(QObject):
         finding = Finding(session.digests[suggestion.index], suggestion.rect, place, suggestion.kind)
         if session.commit("accept", [Change(None, finding)]):
             session.select(finding)
-            self._visit_next_open(at)
+            if self.is_blind:
+                session.said.emit("Label it (L) to see its opinion. J goes to the next suggestion.")
+            else:
+                self._visit_next_open(at)
 
     def reject(self) -> None:
         if (at := self._decidable()) is not None and self.search:
@@ -144,23 +178,15 @@ class Finder(QObject):
         return None if session.draft else at
 
     def _visit_next_open(self, after: int) -> None:
-        count = len(self.suggestions)
-        undecided = (k % count for k in range(after + 1, after + count + 1) if not self.decision(k % count))
-        if (at := next(undecided, None)) is None:
-            self._desk.session.said.emit("Every suggestion is decided.")
+        if undecided := self.undecided(self._desk.session):
+            self.visit(next((at for at in undecided if at > after), undecided[0]))
         else:
-            self.visit(at)
+            self._desk.session.said.emit("Every suggestion is decided.")
 
     def _guest(self, at: int) -> Guest:
         suggestion = self.suggestions[at]
         digest = self._desk.session.digests[suggestion.index]
         return Guest(digest, suggestion.rect, suggestion.kind, f"Suggestion {at + 1}")
-
-    def _finding_at(self, at: int) -> Finding | None:
-        session, suggestion = self._desk.session, self.suggestions[at]
-        rect, here = suggestion.rect, session.findings.on_image(session.digests[suggestion.index])
-        half = rect.width * rect.height / 2
-        return next((f for f in here if f.kind == suggestion.kind and f.rect.shared_area(rect) > half), None)
 
     def _search_of(self, session: Session) -> Search | None:
         """Others hear of a new series before `_forget` does."""

@@ -14,9 +14,8 @@ from viewer.ui.read.desk import Desk
 from viewer.ui.read.session import Session
 from viewer.ui.widgets import button, chooser, column, label, row
 
-_HOW_TO_LINK = (
-    "Open the prior scan beside this one (F4), confirm the nodule on both, and have it on screen on both."
-)
+_HOW_TO_COMPARE = "Open the prior scan beside this one (F4), and confirm the nodule on both."
+_HOW_TO_LINK = "Mark and confirm the nodule on both sides, have it on screen on both, then link the two."
 # Linked scrolling seldom lands on the very slice.
 _NEAR_MM = 6
 _RISKS = [
@@ -39,7 +38,8 @@ class FollowUpBox(QFrame):
         self._desk = desk
         self.link = button("", self.toggle_link, "small")
         self.risk = chooser(
-            _RISKS, "High risk: heavy smoking, older age, emphysema, fibrosis, upper lobe or spiculation."
+            _RISKS,
+            f"{CONDITIONS}\nHigh risk: heavy smoking, older age, emphysema, fibrosis, upper lobe or spiculation.",
         )
         self.growth, self.advice, self.basis = (
             label(wrap=True),
@@ -48,19 +48,18 @@ class FollowUpBox(QFrame):
         )
         for text in (self.growth, self.advice, self.basis):
             text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        self._hint = label(_HOW_TO_LINK, "small", wrap=True)
+        self._hint, self._conditions = label(role="small", wrap=True), label(CONDITIONS, "small", wrap=True)
         growth = row(label("Growth", "heading"), None, self.link), self.growth, self._hint
-        follow_up = (
-            label("Follow-up, Fleischner 2017", "heading"),
-            label(CONDITIONS, "small", wrap=True),
-            self.risk,
-        )
+        heading = label("Follow-up, Fleischner 2017", "heading")
+        heading.setContentsMargins(0, 4, 0, 0)
+        follow_up = heading, self._conditions, self.risk
         self.setLayout(column(*growth, *follow_up, self.advice, self.basis, spacing=4))
         self.risk.activated.connect(self._state_risk)
         for signal in (desk.findings_changed, desk.selection_changed, desk.loaded):
             signal.connect(self.refresh)
         for session in desk.sessions:
             session.slice_changed.connect(lambda: self._show_link() if desk.other.series else None)
+            session.series_changed.connect(self._show_link)
         self.refresh()
 
     def toggle_link(self) -> None:
@@ -72,7 +71,7 @@ class FollowUpBox(QFrame):
                 session.commit(LINK, [nodules.unlinking(finding)])
                 return
             if not (session.series and other.series and (partner := self._partner())):
-                raise InputError(_HOW_TO_LINK)
+                raise InputError(self._hint.text())
             if doubt := patient_doubt(session.series.stack.tags, other.series.stack.tags):
                 raise InputError(f"These scans cannot be linked. {doubt.capitalize()}.")
             if partner.id == finding.id:
@@ -101,12 +100,15 @@ class FollowUpBox(QFrame):
     def _show_link(self) -> None:
         selected, partner = self._desk.session.selected, self._partner()
         nodule = selected if selected and selected.kind == "nodule" else None
-        self.link.setEnabled(nodule is not None)
+        self._hint.setText(_HOW_TO_LINK if self._desk.other.series else _HOW_TO_COMPARE)
         if nodule and self._offers_unlink(nodule):
-            self.link.setText("Unlink")
+            title = "Unlink the nodules"
+        elif nodule and partner:
+            title = f"Link to other side's nodule {[*self._desk.other.findings].index(partner) + 1}"
         else:
-            number = partner and [*self._desk.other.findings].index(partner) + 1
-            self.link.setText(f"Link to the other side's {number}" if number else "Link…")
+            title = ""
+        self.link.setText(title or "Link the nodules")
+        self.link.setEnabled(bool(title))
 
     def _offers_unlink(self, finding: Finding) -> bool:
         """Unless the other side has a nodule selected that could join the chain."""
@@ -132,6 +134,8 @@ class FollowUpBox(QFrame):
         self._show_link()
         self.risk.setEnabled(any(finding.kind == "nodule" for finding in findings))
         self.risk.setCurrentIndex(self.risk.findData(nodules.stated_risk(findings) or ""))
+        # Once they are answered, the advice needs their room.
+        self._conditions.setVisible(not self.risk.currentData())
         lines = nodules.follow_up_lines(findings, store)
         if lines and not session.is_whole:
             lines = ["No advice until the whole series has loaded."]

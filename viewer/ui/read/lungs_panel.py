@@ -1,26 +1,40 @@
 """What Find opacities found: the extent of disease, and the suggestions."""
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QCheckBox, QFrame, QLabel, QListWidget, QListWidgetItem
+from PySide6.QtWidgets import QApplication, QCheckBox, QFrame, QLabel, QListWidget, QListWidgetItem
 
 from viewer.exchange.words import counted
 from viewer.render import theme
 from viewer.ui.read.desk import Desk
-from viewer.ui.read.finder import Finder
+from viewer.ui.read.finder import Finder, Search
 from viewer.ui.widgets import button, column, framed, label, row
 
 _INTRODUCTION = (
     "Finds ground glass and consolidation in this series. Nothing is a finding until you accept it."
 )
 _CAUTION = "Automatic, and not a search for small nodules. Read the whole scan yourself."
+_BLIND = "Blind mode hides the extent, the tints and the descriptions."
 _SIGNS = {"": "", "accepted": "✓ ", "rejected": "✕ "}
+
+
+def _described(finder: Finder, at: int) -> str:
+    """A line never breaks between a number and its unit."""
+    return finder.describe(at).replace(" HU", "\N{NO-BREAK SPACE}HU").replace(" mm", "\N{NO-BREAK SPACE}mm")
+
+
+def _status(search: Search | None) -> str:
+    if search is None:
+        return _INTRODUCTION
+    if search.survey:
+        return _BLIND
+    return search.problem or ("Working…" if search.task else "It starts once the whole series has loaded.")
 
 
 class LungsPanel(QFrame):
     def __init__(self, desk: Desk, finder: Finder) -> None:
         super().__init__()
         self.setObjectName("panel")
-        self._desk, self._finder = desk, finder
+        self._finder = finder
         self.status, self.extent, self._count = label(wrap=True), label(wrap=True), label("", "muted")
         self.extent.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.start = button("Find opacities (G)", finder.find, "primary")
@@ -35,10 +49,10 @@ class LungsPanel(QFrame):
             " ".join(f'<span style="color: {colour}">■&nbsp;{name}</span>' for colour, name in colours)
         )
         legend.setProperty("role", "small")
+        self._overview = framed(column(self.extent, row(self.overlay, None, legend)))
         self._results = framed(
             column(
-                self.extent,
-                row(self.overlay, None, legend),
+                self._overview,
                 self._count,
                 (self.listing, 1),
                 label(_CAUTION, "small", wrap=True),
@@ -53,10 +67,11 @@ class LungsPanel(QFrame):
         self._show_survey()
 
     def _show_survey(self) -> None:
-        search, survey = self._finder.search, self._finder.survey_of(self._desk.session)
-        waiting = "Working…" if search and search.task else "It starts once the whole series has loaded."
-        self.status.setText(search.problem or waiting if search else _INTRODUCTION)
-        self.status.setVisible(survey is None)
+        search, is_blind = self._finder.search, self._finder.is_blind
+        survey = search.survey if search else None
+        self.status.setText(_status(search))
+        self.status.setVisible(survey is None or is_blind)
+        self._overview.setVisible(not is_blind)
         self.start.setVisible(search is None or bool(search.problem))
         self._results.setVisible(survey is not None)
         self.overlay.setChecked(self._finder.shows_overlay)
@@ -74,9 +89,9 @@ class LungsPanel(QFrame):
 
     def _show_decisions(self) -> None:
         finder = self._finder
-        for at, suggestion in enumerate(finder.suggestions[: self.listing.count()]):
+        for at in range(min(len(finder.suggestions), self.listing.count())):
             decision, item = finder.decision(at), self.listing.item(at)
-            item.setText(f"{_SIGNS[decision]}{at + 1}. {suggestion.description}")
+            item.setText(f"{_SIGNS[decision]}{at + 1}. {_described(finder, at)}")
             item.setForeground(theme.colour(theme.MUTED if decision == "rejected" else theme.TEXT))
         self.listing.setCurrentRow(-1 if finder.current is None else finder.current)
 
@@ -106,13 +121,16 @@ class ReviewBar(QFrame):
     def _refresh(self) -> None:
         finder, at, count = self._finder, self._finder.current, len(self._finder.suggestions)
         undecided = sum(not finder.decision(k) for k in range(count))
-        self.setVisible(finder.has_any_suggestions)
+        # Hiding under a pressed button would move the picture, and end the drag.
+        if finder.is_reviewing or not QApplication.mouseButtons():
+            self.setVisible(finder.is_reviewing)
         self.text.setText(
-            f"{at + 1} of {count}: {finder.suggestions[at].description}"
+            f"{at + 1} of {count}: {_described(finder, at)}"
             if at is not None
             else f"{counted(count, 'suggestion')}; {undecided or 'none'} left to decide."
             if count
             else "The suggestions are on the other side."
         )
+        self.next.setEnabled(count > 0)
         for control in (self.accept, self.reject):
             control.setEnabled(at is not None)

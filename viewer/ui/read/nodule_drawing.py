@@ -7,6 +7,7 @@ from PySide6.QtGui import QPainter, QPen, QTransform
 
 from viewer.exchange.words import sentence, signed
 from viewer.imaging.image import Mask
+from viewer.imaging.marks import Point
 from viewer.imaging.rect import Rect
 from viewer.imaging.runs import Runs, runs_of
 from viewer.render import theme
@@ -55,7 +56,13 @@ def drawing_of(nodules: NoduleAnalyst) -> NoduleDrawing | None:
     ]
     callout += map(sentence, outline.cautions)
     masks = {index: (extent.rect, mask) for index, mask in extent.masks.items()} if extent else {}
-    axes = [QLineF(*a, *b).translated(rect.x, rect.y) for a, b in (shape.ends[:2], shape.ends[2:])]
+    axes = {extent.largest.slice_index: _axes(extent.largest.shape.ends, extent.rect)} if extent else {}
     return NoduleDrawing(
-        callout, masks | {subject.slice_index: (rect, outline.mask)}, {subject.slice_index: axes}
+        callout,
+        masks | {subject.slice_index: (rect, outline.mask)},
+        axes | {subject.slice_index: _axes(shape.ends, rect)},
     )
+
+
+def _axes(ends: tuple[Point, ...], rect: Rect) -> list[QLineF]:
+    return [QLineF(*a, *b).translated(rect.x, rect.y) for a, b in (ends[:2], ends[2:])]

@@ -11,9 +11,8 @@ from viewer.ui.read.nodule_analyst import NoduleAnalyst
 from viewer.ui.read.nodule_view import NoduleView
 from viewer.ui.widgets import button, chooser, column, framed, label, row, scrolled
 
-_METHOD_TIP = (
-    "How the outline is found. The network agrees best with radiologists; the other two are the papers'."
-)
+_METHODS = METHODS | {"network": "Automatic"}
+_METHOD_TIP = "How the outline is found. Automatic, a network, agrees best with radiologists."
 _BRUSH_TIP = "Brush (D): start inside the outline to add to it, outside to erase. Cut a vessel's neck and it drops off."
 
 
@@ -23,7 +22,7 @@ class NodulePanel(QFrame):
         self.setObjectName("panel")
         self._desk = desk
         self.view = NoduleView(desk, analyst, nodules)
-        self.method = chooser(((title, name) for name, title in METHODS.items()), _METHOD_TIP)
+        self.method = chooser(((title, name) for name, title in _METHODS.items()), _METHOD_TIP)
         self.brush = button("Correct (D)", self._toggle_brush, "small", _BRUSH_TIP)
         self.brush.setCheckable(True)
         self.confirm, self.follow_up = ConfirmBox(desk, nodules), FollowUpBox(desk)
@@ -34,10 +33,21 @@ class NodulePanel(QFrame):
         body.setContentsMargins(8, 2, 8, 6)
         self.setLayout(column(scrolled(body)))
         self.method.activated.connect(self._choose_method)
-        desk.tool_changed.connect(lambda: self.brush.setChecked(desk.tool == "brush"))
+        desk.tool_changed.connect(self._show_tool)
+        desk.series_changed.connect(self._put_brush_down)
         for signal in (desk.selection_changed, desk.findings_changed):
             signal.connect(self._show_selected)
         self._show_selected()
+
+    def _show_tool(self) -> None:
+        self.brush.setChecked(self._desk.tool == "brush")
+        if self._desk.tool == "brush":
+            self._desk.session.said.emit(_BRUSH_TIP)
+
+    def _put_brush_down(self) -> None:
+        """On a new series it has nothing to correct, and no toolbar button shows why a drag does nothing."""
+        if self._desk.tool == "brush" and self._desk.session.selected is None:
+            self._desk.set_tool("window")
 
     def _toggle_brush(self) -> None:
         self._desk.set_tool("nodule" if self._desk.tool == "brush" else "brush")

@@ -16,6 +16,7 @@ from viewer.ui.read.analyst import Analyst
 from viewer.ui.read.corner_text import citation
 from viewer.ui.read.desk import Desk
 from viewer.ui.read.nodule_analyst import NoduleAnalyst
+from viewer.ui.read.session import Session
 from viewer.ui.widgets import tooltip
 
 _QUESTIONS = {"nodule": "Nodule?", "density": "Type", "malignancy": "Suspicion"}
@@ -23,6 +24,14 @@ _LINE, _ANSWER, _TITLE_WIDTH = 17, 24, 72
 _FACTS_TOP, _ANSWERS_TOP = 26, 134
 _MIDDLE = Qt.AlignmentFlag.AlignVCenter
 _NONE_YET = "Press N and drag a loose rectangle around a nodule, on the slice where it is largest."
+
+
+def image_citation(session: Session, index: int) -> str:
+    """Without the series' number, for which a panel has no room."""
+    if session.series is None:
+        return ""
+    frame = session.series.stack.frames[index]
+    return citation(frame).removeprefix(f"Se {frame.tags.series_number} ")
 
 
 class Answer(NamedTuple):
@@ -51,17 +60,17 @@ class NoduleView(QWidget):
         nodules, models = self._nodules, self._analyst.nodule_models
         self.facts, self.headline = {}, "No outline" if nodules.subject else "No nodule selected"
         self.message = (
-            f"{sentence(nodules.problem)} If you see one, draw it with the brush."
+            f"{sentence(nodules.problem)} To outline a nodule yourself, use the brush (D)."
             if nodules.subject
             else _NONE_YET
         )
-        if outline := nodules.outline:
-            shape = outline.shape
+        if nodules.subject and (outline := nodules.outline):
+            shape, place = outline.shape, image_citation(self._desk.session, nodules.subject.slice_index)
             self.headline, self.message = reported_size(shape.long_axis_mm, shape.short_axis_mm), ""
             self.facts = {
-                "Axes here": f"{shape.long_axis_mm:.1f} × {shape.short_axis_mm:.1f} mm, ratio {shape.aspect_ratio:.2f}",
+                "Marked": f"{shape.long_axis_mm:.1f} × {shape.short_axis_mm:.1f} mm on {place}",
                 "Area": f"{shape.area_mm2:.0f} mm², perimeter {shape.perimeter_mm:.0f} mm",
-                "Roundness": f"{shape.roundness:.2f}",
+                "Roundness": f"{shape.roundness:.2f}, ratio of axes {shape.aspect_ratio:.2f}",
                 "Density": f"{signed(outline.mean_hu)} HU, "
                 + (f"solid part {outline.solid_mm:.1f} mm" if outline.solid_mm else "no solid part"),
                 **self._extent_facts(),
@@ -82,14 +91,13 @@ class NoduleView(QWidget):
         self.update()
 
     def _extent_facts(self) -> dict[str, str]:
-        nodules, series = self._nodules, self._desk.session.series
-        if not (extent := nodules.extent) or not series:
+        nodules = self._nodules
+        if not (extent := nodules.extent):
             waiting = "measuring…" if nodules.is_busy else "on release"
             return {"Volume": f"none: {nodules.extent_problem}" if nodules.extent_problem else waiting}
-        shape, frame = extent.largest.shape, series.stack.frames[extent.largest.slice_index]
-        place = citation(frame).removeprefix(f"Se {frame.tags.series_number} ")
+        shape, place = extent.largest.shape, image_citation(self._desk.session, extent.largest.slice_index)
         return {
-            "Volume": f"{extent.volume_mm3:,.0f} mm³, {extent.height_mm:.0f} mm high",
+            "Volume": f"{extent.volume_mm3:,.0f} mm³, height {extent.height_mm:.0f} mm",
             "Largest": f"{reported_size(shape.long_axis_mm, shape.short_axis_mm)} on {place}",
         }
 

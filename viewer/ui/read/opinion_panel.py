@@ -93,7 +93,7 @@ class OpinionPanel(QFrame):
 
     def _count_findings(self) -> None:
         count = len(self._analyst.rectangles)
-        self.pooled.setText(f"All {count:,} pooled" if count > 1 else "All pooled")
+        self.pooled.setText(f"All {count:,} together" if count > 1 else "All together")
 
     def _show_model(self) -> None:
         self._list_models()
@@ -104,7 +104,7 @@ class OpinionPanel(QFrame):
         self.premise.setText(premise_text(model.card) if model else "")
         if model:
             card = model.card
-            self._prior_title.setText(f"Prior for {card.title_of(card.classes[0])}")
+            self._prior_title.setText(f"Prior probability of {card.title_of(card.classes[0])}")
             with QSignalBlocker(self.prior):
                 self.prior.setValue(round(100 * (self._analyst.prior or 1 / len(card.classes))))
             self.weaknesses.setText(evidence_text.weakness_list(card))
@@ -142,11 +142,14 @@ class OpinionPanel(QFrame):
                     "On another slice",
                     "The selected finding's opinion shows on the slice where it was drawn.",
                 )
-            where = "around a nodule" if analyst.usual_kind == "nodule" else "inside an opacity"
-            return (
-                "No rectangle",
-                f"Hold Shift and drag a rectangle {where}, or pick a finding from the list.",
+            how = (
+                "Press N and drag a rectangle around a nodule"
+                if analyst.model.card.kind == "nodule"
+                else "Hold Shift and drag a rectangle inside an opacity"
             )
+            return "No rectangle", f"{how}, or pick a finding from the list."
+        if analyst.blinded and self._desk.session.guest_here and not analyst.pooling:
+            return "Hidden", "Blind mode: only a finding that you have labelled shows its opinion."
         if analyst.blinded:
             which = "every rectangle" if analyst.pooling else "this rectangle"
             return "Hidden", f"Blind mode: label {which} and press Enter to see the opinion."

@@ -1,6 +1,7 @@
-"""The stacks of what was opened, with thumbnails."""
+"""The stacks of what was opened last and of what is still on screen, with thumbnails."""
 
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QAbstractListModel, QModelIndex, QPersistentModelIndex, QSize, Qt
@@ -8,6 +9,7 @@ from PySide6.QtWidgets import QListView
 
 from viewer.exchange.words import counted
 from viewer.imaging.dicom_words import date_text
+from viewer.imaging.scan import Scan
 from viewer.imaging.source import Source
 from viewer.imaging.stack import Stack
 from viewer.imaging.thumbnail import image_thumbnail
@@ -55,13 +57,13 @@ class StackModel(QAbstractListModel):
 
     def _lines(self, stack: Stack) -> list[str]:
         tags = stack.tags
-        thickness = f"{tags.thickness_mm:g} mm" if tags.thickness_mm else ""
-        facts = tags.modality if tags.modality != "CT" else "", thickness, tags.kernel
+        images = counted(len(stack), "image")
+        facts = tags.modality if tags.modality != "CT" else "", tags.kernel
         return [
             *[patient_text(tags)] * self._several_patients,
             *[shown(date_text(tags.study_date))] * self._several_dates,
             series_title(tags, stack.title),
-            counted(len(stack), "image"),
+            f"{len(stack)} × {tags.thickness_mm:g} mm" if tags.thickness_mm and len(stack) > 1 else images,
             " · ".join(filter(None, facts)),
         ]
 
@@ -70,6 +72,8 @@ class StackList(QListView):
     def __init__(self, desk: Desk, opener: Opener, tasks: Tasks) -> None:
         super().__init__()
         self._desk, self._opener = desk, opener
+        # By the paths that were opened.
+        self._scans: dict[tuple[Path, ...], Scan] = {}
         self.listed = StackModel(tasks, self)
         self.setModel(self.listed)
         self.setUniformItemSizes(True)
@@ -79,12 +83,30 @@ class StackList(QListView):
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.clicked.connect(self._pick)
         self.listed.thumbnails.arrived.connect(self.viewport().update)
-        opener.scanned.connect(self._list)
+        opener.scanned.connect(self._take_scan)
         desk.series_changed.connect(self._mark)
+        for session in desk.sessions:
+            session.series_changed.connect(self._list)
+
+    def _take_scan(self) -> None:
+        self._scans[tuple(self._opener.paths)] = self._opener.scan
+        self._list()
 
     def _list(self) -> None:
-        self.listed.load(self._opener.scan.patients())
-        self.setFixedHeight(min(self.sizeHintForRow(0) * len(self.listed.stacks) + 4, _MAX_HEIGHT))
+        latest = self._opener.scan
+        elsewhere = {each.series.stack.key for each in self._desk.sessions if each.series}
+        elsewhere -= {stack.key for stack in latest.stacks}
+        self._scans = {
+            paths: scan
+            for paths, scan in self._scans.items()
+            if scan is latest or any(stack.key in elsewhere for stack in scan.stacks)
+        }
+        stacks = {stack.key: stack for scan in self._scans.values() for stack in scan.stacks}
+        stacks |= {stack.key: stack for stack in latest.stacks}
+        patients = Scan(list(stacks.values()), []).patients()
+        if [stack for each in patients for stack in each] != self.listed.stacks:
+            self.listed.load(patients)
+            self.setFixedHeight(min(max(self.sizeHintForRow(0), 0) * len(stacks) + 4, _MAX_HEIGHT))
         self._mark()
 
     def _mark(self) -> None:
@@ -94,6 +116,12 @@ class StackList(QListView):
 
     def _pick(self, index: QModelIndex) -> None:
         stack, series = self.listed.stacks[index.row()], self._desk.session.series
-        if series is None or stack.key != series.stack.key:
+        if series and stack.key == series.stack.key:
+            return
+        if stack in self._opener.scan.stacks:
             self._opener.show_stack(stack)
+        else:
+            # Opened again, so that the reader is told what is damaged there.
+            paths = next(paths for paths, scan in self._scans.items() if stack in scan.stacks)
+            self._opener.open(list(paths), stack.key)
         self._mark()

@@ -1,8 +1,8 @@
-"""The View and Window menus, and their controls on the toolbar."""
+"""The View, Image and Go menus, and their controls on the toolbar."""
 
 from functools import partial
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QAction, QActionGroup
 from PySide6.QtWidgets import QMenu, QToolBar
 
@@ -73,7 +73,7 @@ class ViewCommands:
         self.thickness.setMinimumContentsLength(4)
         self.thickness.activated.connect(lambda: self._use_thickness(self.thickness.currentData()))
         menu.addSeparator()
-        add_action(menu, "Zoom in", lambda: self._views.current.zoom(1.25), ["+", "="])
+        add_action(menu, "Zoom in", self._zoom_in, ["+", "="])
         add_action(menu, "Zoom out", lambda: self._views.current.zoom(0.8), "-")
         add_action(menu, "Fit", lambda: self._views.current.reset_view(), "F")
         bar.addSeparator()
@@ -119,6 +119,14 @@ class ViewCommands:
         comparison = self._views.comparison
         add_action(menu, "Link or unlink the two series", comparison.toggle_link, "U")
         add_action(menu, "Align them again", comparison.align)
+
+    def _zoom_in(self) -> None:
+        """On the selected finding if it is in view: most lie far from the middle."""
+        view, mark = self._views.current, self._desk.session.mark
+        camera = view.camera
+        if mark and view is self._views.viewport and camera.to_screen(mark.rect).intersects(view.rect()):
+            camera.look_at(QRectF(*mark.rect).center(), camera.pixels_per_mm)
+        view.zoom(1.25)
 
     def _step(self, slices: int) -> None:
         self._views.current.step(slices)

@@ -11,9 +11,9 @@ from viewer.ui.preferences import Preferences
 from viewer.ui.widgets import button, column, framed, label, row
 
 _STEPS = (
-    "1   Scroll to an opacity with the mouse wheel.\n"
-    "2   Hold Shift and drag a rectangle inside it.\n"
-    "3   Read its texture and a second opinion as you drag."
+    "1   Scroll with the mouse wheel, or press G to find opacities.\n"
+    "2   Hold Shift and drag inside an opacity, or press N and drag around a nodule.\n"
+    "3   Read the second opinion as you drag. Ctrl+R copies the report; F1 lists the keys."
 )
 
 
@@ -43,7 +43,7 @@ class Welcome(QFrame):
             signal.connect(lambda item: open_paths(item.data(Qt.ItemDataRole.UserRole).paths))
         self._recent_box = framed(column(label("Recent", "heading"), self.recent))
         buttons = row(
-            button("Open a folder…", browse_folder, "primary"),
+            button("Open a folder or CD…", browse_folder, "primary"),
             button("Open files…", browse_files),
             self.pacs,
             self.demo,
@@ -54,7 +54,7 @@ class Welcome(QFrame):
                 label("Open a chest CT", "title"),
                 label("Drop a folder, a zip or files anywhere in this window, or choose them."),
                 buttons,
-                label(_STEPS, "muted"),
+                label(_STEPS, "muted", wrap=True),
                 self._recent_box,
                 spacing=16,
             )
