@@ -156,7 +156,7 @@ def test_nodules_in_opposite_lungs_are_not_linked(reader, phantom_folder):
     draw_nodule(reader, NODULE)
     confirm(reader)
     link = reader.read.nodule.follow_up.link
-    assert link.text() == "Link to other side's nodule 1"
+    assert link.text() == "Link to other scan's nodule 1"
     reader.click(link)
     assert "opposite lungs" in reader.notice
 

@@ -335,3 +335,15 @@ def test_the_browser_is_worked_and_left_by_keys(reader):
     assert reader.read.browser.tree.hasFocus()
     reader.keys("Esc")
     assert reader.read.is_reading
+
+
+def test_linked_views_keep_one_scale_when_a_panel_opens(reader, phantom_folder):
+    reader.read.set_layout("compare", find_partner=False)
+    reader.read.opener.open([phantom_folder], into=reader.read.desk.other)
+    reader.settle()
+    for session in reader.read.desk.sessions:
+        reader.read.desk.activate(session)
+        for key in "NW":
+            reader.keys(key)
+            left, right = (viewport.camera.pixels_per_mm for viewport in reader.views.viewports)
+            assert left == pytest.approx(right)

@@ -127,7 +127,12 @@ def _nodule(entry: Entry) -> list[str]:
     if confirmed:
         what = f"{nodule_name(entry)}, {reported_size(confirmed.long_mm, confirmed.short_mm)}"
         if confirmed.solid_part_mm:
-            what += f", with a solid part of {whole_mm(confirmed.solid_part_mm)} mm"
+            solid = f"solid part of {whole_mm(confirmed.solid_part_mm)} mm"
+            # Not before the citation of an image that it was not measured on.
+            if entry.size_index == entry.index:
+                what += f", with a {solid}"
+            else:
+                details.insert(0, solid)
         if confirmed.benign:
             details.insert(0, f"benign feature: {BENIGN_TITLES[confirmed.benign].removeprefix('benign ')}")
         return [what, *details]

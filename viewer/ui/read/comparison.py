@@ -55,11 +55,17 @@ class Comparison(QFrame):
         self.setLayout(layout)
         for viewport in viewports:
             session = viewport.session
-            for signal in (session.slice_changed, session.display_changed, viewport.camera_moved):
+            for signal in (session.slice_changed, session.display_changed):
                 signal.connect(partial(self._follow, viewport))
+            # Either one: when a panel opens, the follower may be resized after the leader.
+            viewport.camera_moved.connect(lambda: self._follow(self._active))
             session.series_changed.connect(partial(self._take_series, viewport))
             session.focus_changed.connect(self._catch_up)
             session.loaded.connect(self._align_if_waiting)
+
+    @property
+    def _active(self) -> Viewport:
+        return next(each for each in self._viewports if each.session is each.desk.session)
 
     def set_enabled(self, enabled: bool) -> None:
         self._enabled = enabled
@@ -144,9 +150,7 @@ class Comparison(QFrame):
         return centres if len(centres) == 2 else []
 
     def _lead(self, leader: Viewport | None = None) -> None:
-        self._follow(
-            leader or next(each for each in self._viewports if each.session is each.desk.session), always=True
-        )
+        self._follow(leader or self._active, always=True)
         self._describe()
 
     def _follow(self, leader: Viewport, always: bool = False) -> None:

@@ -15,7 +15,7 @@ from viewer.ui.read.session import Session
 from viewer.ui.widgets import button, chooser, column, label, row
 
 _HOW_TO_COMPARE = "Open the prior scan beside this one (F4), and confirm the nodule on both."
-_HOW_TO_LINK = "Mark and confirm the nodule on both sides, have it on screen on both, then link the two."
+_HOW_TO_LINK = "Mark and confirm the nodule on both scans, have it on screen on both, then link the two."
 # Linked scrolling seldom lands on the very slice.
 _NEAR_MM = 6
 _RISKS = [
@@ -103,8 +103,8 @@ class FollowUpBox(QFrame):
         self._hint.setText(_HOW_TO_LINK if self._desk.other.series else _HOW_TO_COMPARE)
         if nodule and self._offers_unlink(nodule):
             title = "Unlink the nodules"
-        elif nodule and partner:
-            title = f"Link to other side's nodule {[*self._desk.other.findings].index(partner) + 1}"
+        elif nodule and nodule.confirmed and partner and partner.confirmed:
+            title = f"Link to other scan's nodule {[*self._desk.other.findings].index(partner) + 1}"
         else:
             title = ""
         self.link.setText(title or "Link the nodules")

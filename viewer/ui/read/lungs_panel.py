@@ -129,7 +129,7 @@ class ReviewBar(QFrame):
             if at is not None
             else f"{counted(count, 'suggestion')}; {undecided or 'none'} left to decide."
             if count
-            else "The suggestions are on the other side."
+            else "The suggestions are on the other series."
         )
         self.next.setEnabled(count > 0)
         for control in (self.accept, self.reject):

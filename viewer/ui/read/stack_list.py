@@ -21,7 +21,7 @@ from viewer.ui.tasks import Tasks
 from viewer.ui.thumbnails import Thumbnails
 from viewer.ui.widgets import tooltip
 
-_SIDE, _MAX_HEIGHT = 40, 250
+_SIDE, _MAX_HEIGHT = 40, 264
 
 
 class StackModel(QAbstractListModel):

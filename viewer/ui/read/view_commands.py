@@ -122,10 +122,14 @@ class ViewCommands:
 
     def _zoom_in(self) -> None:
         """On the selected finding if it is in view: most lie far from the middle."""
-        view, mark = self._views.current, self._desk.session.mark
-        camera = view.camera
-        if mark and view is self._views.viewport and camera.to_screen(mark.rect).intersects(view.rect()):
-            camera.look_at(QRectF(*mark.rect).center(), camera.pixels_per_mm)
+        view, viewport, session = self._views.current, self._views.viewport, self._desk.session
+        rect = (
+            session.mark.rect
+            if session.mark
+            else viewport.nodule and viewport.nodule.bounds_on(session.index)
+        )
+        if rect and view is viewport and view.camera.to_screen(rect).intersects(view.rect()):
+            view.camera.look_at(QRectF(*rect).center(), view.camera.pixels_per_mm)
         view.zoom(1.25)
 
     def _step(self, slices: int) -> None:
