@@ -138,8 +138,8 @@ class ConfirmBox(QFrame):
             self.types.popup(self.confirm.mapToGlobal(self.confirm.rect().bottomLeft()))
         elif obstacle := self._obstacle(finding):
             session.said.emit(obstacle)
-        else:
-            session.commit("confirmation", [confirmation(finding, self._as_shown())])
+        elif session.commit("confirmation", [confirmation(finding, self._as_shown())]):
+            session.said.emit("The size and type are confirmed.")
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() in (Qt.Key.Key_Escape, Qt.Key.Key_Return, Qt.Key.Key_Enter):
