@@ -257,6 +257,7 @@ def test_one_key_hides_identifiers_also_in_a_saved_picture(start, tmp_path, answ
     assert not [text for text in on_screen() if "Secret" in text or "2026" in text]
     answer_dialogs(tmp_path / "view.png")
     reader.keys("Ctrl+S", "Ctrl+Shift+C")
+    reader.settle()
     assert PIL.Image.open(tmp_path / "view.png").size == QGuiApplication.clipboard().image().size().toTuple()
 
 
