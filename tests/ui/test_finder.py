@@ -69,6 +69,7 @@ def test_blind_mode_hides_what_the_finder_thinks_and_waits_for_a_label(reader):
     for text in (read.review.text.text(), read.lungs.listing.item(0).text()):
         assert text.endswith("Hidden in blind mode")
     assert not (read.lungs.extent.isVisible() or reader.viewport.parent().findChild(DiseaseStrip).isVisible())
+    assert "ground glass" not in " ".join(reader.viewport.callout)
     reader.keys("Y")
     assert reader.session.selected.rect == first.rect
     reader.session.go_to(middle)

@@ -84,6 +84,20 @@ def test_damage_beside_a_series_is_still_reported_once_a_prior_is_open(start, ph
     assert "may lack images: 1 file" in copied(reader)
 
 
+def test_a_second_file_is_offered_the_folder_of_the_first(marked, monkeypatch, tmp_path):
+    offered = []
+
+    def answer(_, __, name, ___):
+        offered.append(Path(name))
+        return str(tmp_path / "first.pdf"), ""
+
+    monkeypatch.setattr(QFileDialog, "getSaveFileName", answer)
+    for _ in range(2):
+        marked.keys("Ctrl+P")
+        marked.settle()
+    assert offered[1] == tmp_path / "report-DEMO.pdf"
+
+
 def test_results_for_a_pacs_are_built_on_a_worker_and_name_the_patient(marked):
     marked.menu("Leave out identifiers")
     marked.choose(marked.read.findings.lobe, "RLL")

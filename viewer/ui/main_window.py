@@ -24,14 +24,13 @@ from viewer.opinion.model import SUFFIX
 from viewer.progress import Progress
 from viewer.ui.actions import add_action, fit_captions, key_sheet
 from viewer.ui.notice_bar import NoticeBar
-from viewer.ui.pacs.activity import show_progress
 from viewer.ui.pacs.commands import PacsCommands
 from viewer.ui.pacs.incomplete_banner import IncompleteBanner
 from viewer.ui.preferences import load_preferences
 from viewer.ui.read.commands import ReadCommands
 from viewer.ui.read.workspace import ReadWorkspace
 from viewer.ui.tasks import Tasks
-from viewer.ui.widgets import button, column, framed, label, row
+from viewer.ui.widgets import button, column, framed, label, row, show_progress
 
 if TYPE_CHECKING:
     from viewer.ui.study.workspace import StudyWorkspace

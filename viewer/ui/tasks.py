@@ -1,4 +1,4 @@
-"""Long work on a thread. The window polls it, so no Qt object is ever touched by a worker."""
+"""Long work on a thread. The window polls it, so no worker touches a widget or sends a signal."""
 
 import sys
 import threading

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TypeVar
 
 import qtawesome
-from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtCore import QSignalBlocker, QStandardPaths, Qt
 from PySide6.QtGui import QGuiApplication, QIcon, QPixmap, QWheelEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
@@ -17,6 +17,7 @@ from PySide6.QtWidgets import (
     QHBoxLayout,
     QLabel,
     QLayout,
+    QProgressBar,
     QPushButton,
     QScrollArea,
     QSpinBox,
@@ -25,11 +26,15 @@ from PySide6.QtWidgets import (
 )
 
 from viewer.imaging.sheet import write_sheet
+from viewer.progress import Progress
 from viewer.render import theme
 
 Box = TypeVar("Box", bound=QBoxLayout)
 # A widget, a layout, or None for a stretch; with a number, its share of the spare room.
 Item = QWidget | QLayout | None | tuple[QWidget | QLayout, int]
+
+# Those saved into since the start.
+_save_folders: list[Path] = []
 
 TABLE_FILES = "CSV table (*.csv *.tsv *.txt);;All files (*)"
 
@@ -151,16 +156,26 @@ def is_stale(pixmap: QPixmap | None, widget: QWidget) -> bool:
     return pixmap is None or pixmap.size() != widget.size() * widget.devicePixelRatioF()
 
 
+def show_progress(progress: Progress, set_text: Callable[[str], None], bar: QProgressBar) -> None:
+    set_text(f"{progress.stage}: {progress.done} of {progress.total}" if progress.total else progress.stage)
+    bar.setMaximum(progress.total)
+    bar.setValue(progress.done)
+
+
 def ask_open(parent: QWidget, title: str, kinds: str = TABLE_FILES) -> Path | None:
     name, _ = QFileDialog.getOpenFileName(parent, title, "", kinds)
     return Path(name) if name else None
 
 
 def ask_save(parent: QWidget, title: str, suggestion: str, kinds: str) -> Path | None:
-    name, kind = QFileDialog.getSaveFileName(parent, title, suggestion, kinds)
+    """It starts where the last file went, and at first in Documents: never in the program's own folder."""
+    documents = Path(QStandardPaths.writableLocation(QStandardPaths.StandardLocation.DocumentsLocation))
+    folder = next((each for each in (*_save_folders[-1:], documents) if each.is_dir()), Path.home())
+    name, kind = QFileDialog.getSaveFileName(parent, title, str(folder / suggestion), kinds)
     if not name:
         return None
     path = Path(name)
+    _save_folders.append(path.parent)
     if path.suffix:
         return path
     # The dialog has asked about replacing only the name as typed.

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QDialog, QFrame, QProgressBar, QPushButton
 
 from viewer.progress import Progress
 from viewer.ui.tasks import Task, Tasks
-from viewer.ui.widgets import button, label, row
+from viewer.ui.widgets import button, label, row, show_progress
 
 T = TypeVar("T")
 
@@ -83,12 +83,6 @@ class Activity(QFrame):
     def _show_progress(self) -> None:
         if self.task:
             show_progress(self.task.progress, self.message.setText, self.bar)
-
-
-def show_progress(progress: Progress, set_text: Callable[[str], None], bar: QProgressBar) -> None:
-    set_text(f"{progress.stage}: {progress.done} of {progress.total}" if progress.total else progress.stage)
-    bar.setMaximum(progress.total)
-    bar.setValue(progress.done)
 
 
 def set_default(dialog: QDialog, default: QPushButton | None) -> None:

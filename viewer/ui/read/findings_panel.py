@@ -116,7 +116,9 @@ class FindingsPanel(QFrame):
         self.listing.setUniformItemSizes(True)
         self.listing.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.listing.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self._hint = label("None yet. Hold Shift and drag inside an opacity.", "small", wrap=True)
+        self._hint = label(
+            "None yet. Shift-drag inside an opacity, or press N for a nodule.", "small", wrap=True
+        )
         self.label, self.label_text, self.note = LabelBox(editable=True), QLineEdit(), QPlainTextEdit()
         self.label.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.label.setLineEdit(self.label_text)
@@ -134,6 +136,8 @@ class FindingsPanel(QFrame):
         )
         self.lobe.setAccessibleName("Lobe")
         self._editor = framed(column(self.label, self.lobe, self.note))
+        # Or it would take the keyboard while the first image is previewed.
+        self._editor.setEnabled(False)
         self.setLayout(
             column(
                 label("Series", "heading"),

@@ -5,7 +5,6 @@ from PySide6.QtWidgets import QApplication, QCheckBox, QFrame, QLabel, QListWidg
 
 from viewer.exchange.words import counted
 from viewer.render import theme
-from viewer.ui.read.desk import Desk
 from viewer.ui.read.finder import Finder, Search
 from viewer.ui.widgets import button, column, framed, label, row
 
@@ -31,7 +30,7 @@ def _status(search: Search | None) -> str:
 
 
 class LungsPanel(QFrame):
-    def __init__(self, desk: Desk, finder: Finder) -> None:
+    def __init__(self, finder: Finder) -> None:
         super().__init__()
         self.setObjectName("panel")
         self._finder = finder

@@ -128,13 +128,13 @@ class ReformatView(SliceView):
         )
         self._paint_picture(painter, picture)
         index, slab = self._cut
-        title = [self.plane.capitalize(), *([str(slab)] if slab else [])]
+        title = [f"{self.plane.capitalize()} reformat", *([str(slab)] if slab else [])]
         overlay.corner(painter, area, corner_text.patient_lines(tags)[:1], right=False, bottom=False)
         overlay.corner(painter, area, title, right=True, bottom=False)
         overlay.corner(painter, area, [corner_text.window_text(session.window)], right=False, bottom=True)
         where = position_text(placement.orientation, tuple(placement.origins[index]))
         overlay.corner(painter, area, [where], right=True, bottom=True)
-        lines = ["Reformat: not acquired pixels", *(["SYNTHETIC PHANTOM"] if tags.synthetic else [])]
-        overlay.centred(painter, area.center().x(), 2.6 * LINE, lines, theme.WARNING)
+        if tags.synthetic:
+            overlay.centred(painter, area.center().x(), 2.6 * LINE, ["SYNTHETIC PHANTOM"], theme.WARNING)
         overlay.letters(painter, area, edge_letters(placement.orientation))
         overlay.scale_bar(painter, area, self.camera.pixels_per_mm)

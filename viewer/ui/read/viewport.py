@@ -206,7 +206,9 @@ class Viewport(SliceView):
             overlay.tag(painter, outer, self._tag(selected, with_size=False), selected=True)
         elif guest := session.guest_here:
             overlay.tag(painter, outer, guest.caption, selected=True)
-        overlay.callout(painter, self._callout_box(outer), self.callout)
+        # Off the screen, its figures would seem to describe whatever they lie on.
+        if outer.intersects(self.rect()):
+            overlay.callout(painter, self._callout_box(outer), self.callout)
 
     def _paint_scene(self, painter: QPainter, area: QRectF) -> None:
         session, overlay, middle = self.session, self._overlay, area.center()

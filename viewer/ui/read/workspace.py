@@ -61,7 +61,7 @@ class ReadWorkspace(QStackedWidget):
         self.finder, self.review = self._add_finder(tasks)
         self.maps = MapOverlay(self.views.viewports, tasks, self)
         self.opinion, self.texture = OpinionPanel(desk, analyst), TexturePanel(desk, analyst, self.maps)
-        self.reasons, self.lungs = ReasonsPanel(desk, analyst, tasks), LungsPanel(desk, self.finder)
+        self.reasons, self.lungs = ReasonsPanel(desk, analyst, tasks), LungsPanel(self.finder)
         self.nodules = NoduleAnalyst(desk, analyst, tasks, self)
         self.nodule = NodulePanel(desk, analyst, self.nodules)
         self.details = DetailsPanel(desk, self.texture, self.nodule, self.reasons, self.lungs)
@@ -238,7 +238,9 @@ class ReadWorkspace(QStackedWidget):
     def _show_analysis(self) -> None:
         reading = None if self.analyst.asks_slice else self.analyst.reading
         self.desk.usual_kind = self.analyst.usual_kind
-        self.viewport.show_analysis(self.analyst.in_lung, reading.region if reading else None)
+        # In blind mode the shares are named by their HU, not as ground glass or consolidation.
+        names_shares = self.analyst.in_lung and not self.analyst.blinded
+        self.viewport.show_analysis(names_shares, reading.region if reading else None)
 
     def _show_nodule(self) -> None:
         self.viewport.show_nodule(drawing_of(self.nodules))
