@@ -8,7 +8,7 @@ from viewer.imaging.grid import EMPTY, Grid, build_grid
 from viewer.imaging.image import AIR_HU
 from viewer.imaging.placement import Array
 from viewer.imaging.series import Series
-from viewer.lungs.mask import body_of
+from viewer.lungs.body import body_of
 from viewer.progress import Progress
 
 CELL_MM = 5.0

@@ -31,12 +31,16 @@ class Cells(NamedTuple):
     def mm2(self) -> float:
         return self.mm[0] * self.mm[1]
 
+    def trimmed(self, pixels: Pixels) -> Pixels:
+        """Without the last rows and columns, which fill no cell."""
+        (rows, columns), (down, across) = pixels.shape, self.step
+        return pixels[: rows - rows % down, : columns - columns % across]
+
     def means(self, pixels: Pixels) -> Plane:
         """Padding counts as air."""
         down, across = self.step
-        rows, columns = pixels.shape[0] // down, pixels.shape[1] // across
-        pixels = np.maximum(pixels[: rows * down, : columns * across], AIR_HU)
-        strips = pixels.reshape(rows, down, -1).sum(axis=1, dtype=np.float32)
+        pixels = np.maximum(self.trimmed(pixels), AIR_HU)
+        strips = pixels.reshape(len(pixels) // down, down, -1).sum(axis=1, dtype=np.float32)
         return np.asarray(sum(strips[:, k::across] for k in range(across)) / np.float32(down * across))
 
     def pixels_of(self, grid: Pixels, rect: Rect) -> Pixels:

@@ -7,9 +7,10 @@ import numpy as np
 from scipy import ndimage
 
 from viewer.imaging.image import Mask
+from viewer.lungs.body import TISSUE_HU
 from viewer.lungs.cells import tally
 from viewer.lungs.levels import Levels
-from viewer.lungs.mask import LEFT, RIGHT, TISSUE_HU, LungMask
+from viewer.lungs.mask import LEFT, RIGHT, LungMask
 from viewer.lungs.opacities import VESSEL_BLUR_MM, Cores, find_cores
 from viewer.lungs.parenchyma import Parenchyma
 

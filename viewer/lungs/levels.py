@@ -14,10 +14,11 @@ from viewer.imaging.series import Series
 from viewer.imaging.upright import Turn, turn_of
 from viewer.imaging.windowing import HEAD_PARTS
 from viewer.lungs.cells import Spacing
-from viewer.lungs.mask import WHOLE_SLICE_MM, is_whole_slice
+from viewer.lungs.mask import COARSEST_PIXEL_MM, WHOLE_SLICE_MM, is_whole_slice
 
-# Thinner slices are averaged up to this, which takes out their noise.
-LEVEL_MM = 2.1
+# Thinner slices are averaged up to this, which takes out their noise. No usual step divides it, so rounding
+# never decides how many make a level.
+LEVEL_MM = 2.13
 # Slices further apart say nothing about each other.
 NEIGHBOUR_MM = 10.5
 _AS_READ = (1.0, 0.0, 0.0, 0.0, 1.0, 0.0)
@@ -47,6 +48,10 @@ class Levels:
             raise InputError("These images do not give their pixel size, direction and position.")
         if stack.plane != "axial":
             raise InputError(f"This series is {stack.plane}; opacities are sought on axial slices.")
+        if max(tags.spacing_mm) > COARSEST_PIXEL_MM:
+            raise InputError(
+                f"These pixels measure {max(tags.spacing_mm):g} mm; the limit is {COARSEST_PIXEL_MM}."
+            )
         if not is_whole_slice(tags.shape, tags.spacing_mm):
             raise InputError(
                 f"These images span under {WHOLE_SLICE_MM} mm; whole slices of the chest are needed."

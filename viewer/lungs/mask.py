@@ -12,6 +12,8 @@ from scipy import ndimage
 from viewer.arrays import Values
 from viewer.imaging.image import AIR_HU, Image, Mask, Pixels, per_image
 from viewer.imaging.rect import Rect
+from viewer.imaging.upright import turn_of
+from viewer.lungs.body import TISSUE_HU, body_of, cut_lungs, edge_of, field_of
 from viewer.lungs.cells import Cells, Labels, Plane, Spacing, tally
 from viewer.lungs.dents import BONE_HU, consolidated_gutter, with_disease
 from viewer.lungs.kernels import cheapest_seam
@@ -20,7 +22,8 @@ RIGHT, LEFT = 1, 2
 GRID_MM = 2.5
 # A smaller field is a crop, where the body's outline cannot be judged.
 WHOLE_SLICE_MM = 120
-TISSUE_HU = -300
+# Coarser pixels cannot show a lung.
+COARSEST_PIXEL_MM = 10
 # Denser than any fat, so anything below it inside the body holds air.
 HOLDS_AIR_HU = -200
 MIN_LUNG_MM2 = 150
@@ -32,14 +35,17 @@ MEDIASTINUM_MM = 40
 LUNG_BASE_MM2 = 4000
 BOWEL_MM2, BOWEL_IN_FRONT_MM = 1800, 25
 SPECK_REACH_MM = 30
+# The blurred skin is as faint as lung.
+SKIN_CELLS = 2
 
 
 @dataclass(frozen=True, eq=False)
 class LungMask:
-    """Masks on a coarse grid. `sides` holds 0, `RIGHT` or `LEFT`, for a slice stored as it is read."""
+    """Masks on a coarse grid. `sides` holds 0, `RIGHT` or `LEFT`."""
 
     sides: Labels
     body: Mask
+    field: Mask
     hu: Plane
     cells: Cells
     # The best-aerated quarter of this slice's lung lies below this.
@@ -48,6 +54,15 @@ class LungMask:
     @cached_property
     def lung(self) -> Mask:
         return self.sides > 0
+
+    @property
+    def cut_mm(self) -> float:
+        """The length of the field's edge that runs through lung."""
+        cell_mm = max(self.cells.mm)
+        airy = edge_of(self.field, self.cells) & self.body & (self.hu < TISSUE_HU)
+        if not airy.any():
+            return 0
+        return np.count_nonzero(airy & self.cells.grown(self.lung, (SKIN_CELLS + 1) * cell_mm)) * cell_mm
 
     def lung_in(self, rect: Rect) -> Mask:
         return self.cells.pixels_of(self.lung, rect)
@@ -62,24 +77,35 @@ class LungMask:
 
 @per_image
 def lung_mask(image: Image) -> LungMask | None:
-    """None unless the image is a whole slice with HU and a pixel size."""
+    """Laid out as the image is stored. None unless that is a whole slice with HU and a pixel size."""
     spacing = image.spacing_mm
-    if image.has_hu and spacing and is_whole_slice(image.shape, spacing):
-        return find_lungs(image.pixels, spacing)
-    return None
+    if not (image.has_hu and spacing and is_whole_slice(image.shape, spacing)):
+        return None
+    turn, cells = turn_of(image.orientation), Cells.of_about(GRID_MM, spacing)
+    # Whole cells only, so that they cover the same pixels from either end.
+    found = find_lungs(turn.upright(cells.trimmed(image.pixels)), spacing[::-1] if turn.swapped else spacing)
+    sides, body, field, hu = map(turn.stored, (found.sides, found.body, found.field, found.hu))
+    return LungMask(sides, body, field, hu, cells, found.aerated_hu)
 
 
 def is_whole_slice(shape: tuple[int, int], spacing_mm: Spacing) -> bool:
-    return bool(min(np.multiply(shape, spacing_mm)) >= WHOLE_SLICE_MM)
+    return (
+        bool(min(np.multiply(shape, spacing_mm)) >= WHOLE_SLICE_MM) and max(spacing_mm) <= COARSEST_PIXEL_MM
+    )
 
 
-def find_lungs(pixels: Pixels, spacing_mm: Spacing) -> LungMask:
-    """`pixels` are HU, with the front at the top and the patient's right on the left."""
+def find_lungs(pixels: Pixels, spacing_mm: Spacing, may_be_cut: bool = True) -> LungMask:
+    """`pixels` are HU, with the front at the top and the patient's right on the left.
+
+    If the field `may_be_cut` through the chest, a lung needs no wall all around it.
+    """
     cells = Cells.of_about(GRID_MM, spacing_mm)
     hu = cells.means(pixels)
-    body = body_of(hu)
+    body, field = body_of(hu), field_of(pixels, cells)
     sides = np.zeros(hu.shape, np.uint8)
     if body.any():
+        if may_be_cut:
+            body |= cut_lungs(hu, body, field, cells)
         centre_mm = np.argwhere(body).mean(axis=0) * cells.mm
         aerated = _aerated(hu, body, centre_mm, cells)
         on_left = _left_of_junction(hu, centre_mm, cells)
@@ -91,28 +117,13 @@ def find_lungs(pixels: Pixels, spacing_mm: Spacing) -> LungMask:
             sides[consolidated_gutter(right, left, hu, centre_mm, cells)] = RIGHT
             sides[consolidated_gutter(left, right, hu, centre_mm, cells)] = LEFT
     typical = float(np.percentile(hu[sides > 0], 25)) if sides.any() else float(AIR_HU)
-    return LungMask(sides, body, hu, cells, typical)
-
-
-def body_of(hu: Pixels) -> Mask:
-    """The patient without the couch, with the lungs filled in."""
-    tissue = hu > TISSUE_HU
-    labels, count = ndimage.label(tissue)
-    if not count:
-        return tissue
-    areas = tally(labels, tissue, count)
-    trunk = (areas >= areas.max() / 5).take(labels)
-    # A tight field cuts through the lungs, so filling holes is not enough: a gap is inside
-    # if it has tissue in front of it and behind it all along.
-    between = np.logical_or.accumulate(trunk, 0) & np.logical_or.accumulate(trunk[::-1], 0)[::-1]
-    gaps, count = ndimage.label(~trunk)
-    return np.asarray((tally(gaps, ~between, count) == 0).take(gaps))
+    return LungMask(sides, body, field, hu, cells, typical)
 
 
 def _aerated(hu: Plane, body: Mask, centre_mm: Values, grid: Cells) -> Mask:
     """The air-holding part of the lungs, without the central airways and bowel gas."""
     cell_mm = grid.mm
-    under_skin = grid.shrunk(body, 2 * max(cell_mm))
+    under_skin = grid.shrunk(body, SKIN_CELLS * max(cell_mm))
     holds_air = under_skin & (hu < HOLDS_AIR_HU)
     labels, count = ndimage.label(holds_air)
     rows, columns = np.nonzero(holds_air)

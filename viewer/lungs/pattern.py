@@ -86,7 +86,7 @@ def pattern_rectangles(image: Image) -> list[Rect]:
 @per_image
 def _slice_of(image: Image) -> _Slice:
     view = standard_view(image)
-    tissue = read_parenchyma(view.hu, CELLS.mm, find_lungs(view.hu, CELLS.mm))
+    tissue = read_parenchyma(view.hu, CELLS.mm, find_lungs(view.hu, CELLS.mm, may_be_cut=False))
     if tissue is None or np.count_nonzero(tissue.clear) < _MIN_CLEAR_CELLS:
         raise InputError(NOT_A_CHEST)
     aerated = min(aerated_level([tissue]), CONSOLIDATION_HU)

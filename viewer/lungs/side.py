@@ -7,15 +7,16 @@ import numpy as np
 from viewer.imaging.geometry import plane_of
 from viewer.imaging.image import Image
 from viewer.imaging.rect import Rect
+from viewer.lungs.body import TISSUE_HU, WHOLE_CHEST_MM
 from viewer.lungs.mask import LEFT, RIGHT, lung_mask
 
 Side = Literal["", "right", "left"]
 
-# A narrower field may be centred on one lung, so its middle is not the patient's.
-WHOLE_CHEST_MM = 220
 MIDLINE_MM = 15
-_TISSUE_HU = -300
 _LEAST_COSINE = 0.9
+_LEAST_FIELD_MM = 220
+# A body this near the edge of the image may go on beyond it.
+_EDGE_MM = 5
 
 
 def side_of(image: Image, orientation: tuple[float, ...] | None, rect: Rect) -> Side:
@@ -25,16 +26,21 @@ def side_of(image: Image, orientation: tuple[float, ...] | None, rect: Rect) -> 
     # The image's axis that runs across the patient: 0 from row to row, 1 from column to column.
     axis = int(abs(orientation[0]) > abs(orientation[3]))
     leftward, mm = orientation[0 if axis else 3], image.spacing_mm[axis]
-    tissue = np.count_nonzero(image.pixels > _TISSUE_HU, axis=1 - axis)
-    if abs(leftward) < _LEAST_COSINE or len(tissue) * mm < WHOLE_CHEST_MM or not tissue.any():
+    lungs = lung_mask(image) if plane_of(orientation) == "axial" else None
+    # With the lungs, where they are known: an airless one would pull the tissue's middle its way.
+    body = lungs.body_in(Rect.covering(image.shape)) if lungs else image.pixels > TISSUE_HU
+    depths = np.count_nonzero(body, axis=1 - axis)
+    if abs(leftward) < _LEAST_COSINE or not depths.any():
+        return ""
+    first, last = np.flatnonzero(depths)[[0, -1]]
+    is_cut = min(first, len(depths) - 1 - last) * mm < _EDGE_MM
+    if len(depths) * mm < (WHOLE_CHEST_MM if is_cut else _LEAST_FIELD_MM):
         return ""
     centre = rect.x + rect.width / 2 if axis else rect.y + rect.height / 2
-    offset_mm = (centre - np.average(np.arange(len(tissue)) + 0.5, weights=tissue)) * mm
-    if abs(offset_mm) < MIDLINE_MM:
+    left_mm = (centre - np.average(np.arange(len(depths)) + 0.5, weights=depths)) * mm * np.sign(leftward)
+    if abs(left_mm) < MIDLINE_MM:
         return ""
-    if axis and plane_of(orientation) == "axial" and (lungs := lung_mask(image)):
-        # A lung can reach across the midline. The mask names its sides as the pixels are stored.
-        sides = lungs.cells.pixels_of(lungs.sides, rect)
-        if np.mean(sides == (RIGHT if offset_mm > 0 else LEFT)) > 0.5:
-            return ""
-    return "left" if offset_mm * leftward > 0 else "right"
+    # A lung can reach across the midline.
+    if lungs and np.mean(lungs.cells.pixels_of(lungs.sides, rect) == (RIGHT if left_mm > 0 else LEFT)) > 0.5:
+        return ""
+    return "left" if left_mm > 0 else "right"

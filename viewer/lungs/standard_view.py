@@ -8,8 +8,9 @@ import PIL.Image
 from viewer.errors import InputError
 from viewer.imaging.image import AIR_HU, Image
 from viewer.imaging.rect import Rect
+from viewer.lungs.body import TISSUE_HU, body_of
 from viewer.lungs.cells import Cells, Plane
-from viewer.lungs.mask import body_of, lung_mask
+from viewer.lungs.mask import lung_mask
 
 SIDE = 128
 # Every chest is stretched to an adult's 230 × 330 mm.
@@ -64,7 +65,7 @@ def _calibrated(image: Image) -> tuple[Plane, np.ndarray, Cells]:
     # Corners outside the reconstructed field are darker than air.
     measured = around[around > coarse.min()]
     around = measured if 3 * measured.size > around.size else around
-    wall = coarse[cells.shrunk(body & (rough > -300), 2 * max(cells.mm))]
+    wall = coarse[cells.shrunk(body & (rough > TISSUE_HU), 2 * max(cells.mm))]
     air = float(np.median(around)) if around.size > 30 else dark
     if not wall.size or (fat := float(np.percentile(wall, 20))) <= air:
         raise InputError(NOT_A_CHEST)

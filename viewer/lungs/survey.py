@@ -9,11 +9,11 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from viewer.arrays import Values
-from viewer.errors import InputError
 from viewer.imaging.rect import Rect
 from viewer.imaging.series import Series
 from viewer.lungs.cells import Cells, Labels, resampled
 from viewer.lungs.continuity import cores_in_context, joined_up, with_cores_beside
+from viewer.lungs.coverage import check_lungs_found, cuts_lungs
 from viewer.lungs.extent import Extent, describe_extent, measure_extent
 from viewer.lungs.lesions import ReadLevel, find_lesions
 from viewer.lungs.levels import Levels
@@ -27,8 +27,6 @@ __all__ = ["Extent", "Suggestion", "Survey", "describe_extent", "survey_levels",
 
 T = TypeVar("T")
 
-# Less than this in every slice is bowel, sinuses or airways.
-MIN_LUNG_MM2 = 2000
 # Much of the work holds Python's lock, so more would only wait.
 _MAX_THREADS = 2
 
@@ -85,8 +83,8 @@ def survey_levels(
     progress.begin("Finding the lungs", len(levels))
     alone = _each(range(len(levels)), lambda level: find_lungs(levels.pixels(level), spacing), progress)
     masks = joined_up(list(alone.values()), levels)
-    if max(np.count_nonzero(mask.sides) * mask.cells.mm2 for mask in masks) < MIN_LUNG_MM2:
-        raise InputError("No lung was found in this series.")
+    is_cut = cuts_lungs(masks, levels)
+    check_lungs_found(masks, levels, is_cut)
 
     progress.begin("Finding opacities", 3 * len(levels))
     read = _each(
@@ -123,6 +121,8 @@ def survey_levels(
     suggestions = suggestions_for(
         lesions, levels, cells, thresholds.min_score, span if extent.covers_lungs else None
     )
+    if is_cut:
+        extent = extent._replace(covers_lungs=False)
     return Survey(suggestions, extent, profile, levels, cells, planes)
 
 

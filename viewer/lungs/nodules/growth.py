@@ -40,7 +40,9 @@ class Growth:
     @property
     def doubling_days(self) -> float | None:
         """From the volumes or, lacking one, the cubes of the diameters. None unless it has become larger."""
-        return self.days * math.log(2) / self._log_ratio if self.days and self._log_ratio > 0 else None
+        return (
+            self.days * math.log(2) / self._log_ratio if self.days and self._log_ratio > _ROUNDING else None
+        )
 
     @property
     def criteria_met(self) -> list[str]:
@@ -83,7 +85,11 @@ def describe_growth(growth: Growth, from_earlier: bool = False, dates: bool = Tr
         since = f"Since {before.date if dates else 'the earlier scan'}"
         if from_earlier:
             since = "From this scan to " + (f"the later scan of {after.date}" if dates else "a later scan")
-        since = f"{since} ({growth.days} days)" if growth.days else "Against a scan of the same day"
+        since = (
+            f"{since} ({growth.days} day{'s' * (growth.days != 1)})"
+            if growth.days
+            else "Against a scan of the same day"
+        )
     change = f"{growth.diameter_change_mm:+z.1f} mm ({before.mean_diameter_mm:.1f} to {after.mean_diameter_mm:.1f})"
     lines = [f"{since}: {change}" + (f", {ratio - 1:+z.0%} in volume." if ratio else ".")]
     met = growth.criteria_met

@@ -22,6 +22,7 @@ from viewer.lungs.nodules.regions import centrality, filled, heaviest_part
 from viewer.lungs.nodules.shape import Shape, measure_shape, solid_length_mm
 
 MIN_SIDE_PIXELS, MAX_SIDE_MM = 4, 150
+FINEST_PIXEL_MM = 0.05
 # Below this, the network's log-odds mean "no nodule". See docs/nodules.md for what that costs.
 LEAST_PRESENCE = -1.0
 # A nodule on the pleura leaves little lung in a tight rectangle.
@@ -165,6 +166,8 @@ def _checked_spacing(image: Image, rect: Rect) -> tuple[float, float]:
         raise InputError("outlining a nodule needs Hounsfield units, and this image has none")
     if image.spacing_mm is None:
         raise InputError("outlining a nodule needs the pixel size, and this image gives none")
+    if min(image.spacing_mm) < FINEST_PIXEL_MM:
+        raise InputError(f"the pixels are too small: the least is {FINEST_PIXEL_MM} mm")
     image.crop(rect)
     if min(rect.width, rect.height) < MIN_SIDE_PIXELS:
         raise InputError(f"the rectangle is too small: {rect.width}×{rect.height} pixels")

@@ -15,6 +15,7 @@ from viewer.imaging.image import Mask, Pixels
 from viewer.imaging.rect import Rect
 from viewer.imaging.runs import mask_in, runs_of
 from viewer.imaging.series import Series
+from viewer.imaging.stack import GAP_FACTOR, Stack
 from viewer.lungs.nodules.framing import BRIGHTEST_HU, CONTEXT_PIXELS, DARKEST_HU
 from viewer.lungs.nodules.network import Outliner, shipped_outliner
 from viewer.lungs.nodules.outline import Outline, likeliest_part
@@ -26,6 +27,9 @@ from viewer.progress import Progress
 _REACH, _EXTRA_REACH_MM = 1.25, 6
 _MARGIN = 3
 _WIDENINGS = 3
+# Slices with space between them must cross the nodule this often.
+_LEAST_SECTIONS = 3
+_INCOMPLETE = "the nodule reaches the end of the series, a gap or a slice that is not loaded"
 # Larger nodules are reconstructed on a coarser grid.
 _MOST_VOXELS_A_SIDE = 48
 
@@ -58,6 +62,7 @@ def extent_in_series(
     stack = series.stack
     if stack.offsets_mm is None or len(stack) < 3:
         raise InputError("a volume needs a stack of slices with positions")
+    _check_sampling(stack, index, outline)
     first = last = index
     while first and series.loaded[first - 1] and first - 1 not in stack.gaps_mm:
         first -= 1
@@ -65,6 +70,19 @@ def extent_in_series(
         last += 1
     run = slice(first, last + 1)
     return find_extent(series.volume[run], stack.offsets_mm[run], index, outline, first, progress=progress)
+
+
+def _check_sampling(stack: Stack, index: int, outline: Outline) -> None:
+    """A slice stands for its whole step, which overstates a nodule that few of them cross."""
+    thickness, step = stack.frames[index].tags.thickness_mm, stack.step_mm
+    if (
+        thickness
+        and step
+        and step > max(GAP_FACTOR * thickness, outline.shape.long_axis_mm / _LEAST_SECTIONS)
+    ):
+        raise InputError(
+            f"slices of {thickness:g} mm lie {step:.3g} mm apart, and miss too much of the nodule"
+        )
 
 
 def find_extent(
@@ -100,9 +118,6 @@ def find_extent(
         float(sum(section.shape.area_mm2 * thickness[section.slice_index - first] for section in sections)),
         float(thickness[list(masks)].sum()),
     )
-
-
-_INCOMPLETE = "the nodule reaches the end of the series, a gap or a slice that is not loaded"
 
 
 class _Grid:
