@@ -1,10 +1,9 @@
 """The patient within one axial slice, and the reconstructed field that may cut through them."""
 
 import numpy as np
-from scipy import ndimage
 
 from viewer.imaging.image import Image, Mask, Pixels
-from viewer.lungs.cells import Cells, Plane, convex_depth, tally
+from viewer.lungs.cells import Cells, Plane, convex_depth, pieces_of, tally
 
 TISSUE_HU = -300
 # A narrower field may be centred on one lung, so that its middle is not the patient's.
@@ -17,7 +16,7 @@ CUT_LUNG_RADIUS_MM, FOAM_HU, EMBRACED_SHARE = 15, -915, 0.15
 def body_of(hu: Pixels) -> Mask:
     """The patient without the couch, with the lungs filled in."""
     tissue = hu > TISSUE_HU
-    labels, count = ndimage.label(tissue)
+    labels, count = pieces_of(tissue)
     if not count:
         return tissue
     areas = tally(labels, tissue, count)
@@ -25,7 +24,7 @@ def body_of(hu: Pixels) -> Mask:
     # A tight field cuts through the lungs, so filling holes is not enough: a gap is inside
     # if it has tissue in front of it and behind it all along.
     between = np.logical_or.accumulate(trunk, 0) & np.logical_or.accumulate(trunk[::-1], 0)[::-1]
-    gaps, count = ndimage.label(~trunk)
+    gaps, count = pieces_of(~trunk)
     return np.asarray((tally(gaps, ~between, count) == 0).take(gaps))
 
 
@@ -40,12 +39,13 @@ def field_of(pixels: Pixels, cells: Cells) -> Mask:
 def cut_lungs(hu: Plane, body: Mask, field: Mask, cells: Cells) -> Mask:
     """Lung that `body_of` takes for the air around the patient, because the field leaves out its wall."""
     outside = field & ~body
-    gaps, count = ndimage.label(outside)
+    gaps, count = pieces_of(outside)
     sizes = tally(gaps, outside, count)
     is_lung = 2 * tally(gaps, hu > FOAM_HU, count) > sizes
+    if not (is_lung & (sizes * cells.mm2 > CUT_LUNG_RADIUS_MM**2)).any():
+        return np.zeros_like(body)
     is_lung &= tally(gaps, _inner(outside, CUT_LUNG_RADIUS_MM, cells), count) > 0
-    if is_lung.any():
-        is_lung &= tally(gaps, convex_depth(body, cells)[0] > 0, count) > EMBRACED_SHARE * sizes
+    is_lung &= tally(gaps, convex_depth(body, cells)[0] > 0, count) > EMBRACED_SHARE * sizes
     return np.asarray(is_lung[gaps])
 
 

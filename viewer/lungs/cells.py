@@ -1,9 +1,11 @@
 """A slice on a coarser grid, whose cells are whole blocks of its pixels."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import ndimage
 
 from viewer.arrays import Indices
 from viewer.imaging.image import AIR_HU, Mask, Pixels
@@ -14,6 +16,9 @@ Plane = NDArray[np.float32]
 Labels = NDArray[np.uint8]
 # (between rows, between columns)
 Spacing = tuple[float, float]
+
+# SciPy would build this on every call, which takes a fifth of the time.
+_SIDE_TO_SIDE = ndimage.generate_binary_structure(2, 1)
 
 
 class Cells(NamedTuple):
@@ -39,8 +44,10 @@ class Cells(NamedTuple):
     def means(self, pixels: Pixels) -> Plane:
         """Padding counts as air."""
         down, across = self.step
-        pixels = np.maximum(self.trimmed(pixels), AIR_HU)
-        strips = pixels.reshape(len(pixels) // down, down, -1).sum(axis=1, dtype=np.float32)
+        pixels = self.trimmed(pixels)
+        strips = np.maximum(pixels[::down], AIR_HU, dtype=np.float32)
+        for k in range(1, down):
+            strips += np.maximum(pixels[k::down], AIR_HU, dtype=np.float32)
         return np.asarray(sum(strips[:, k::across] for k in range(across)) / np.float32(down * across))
 
     def pixels_of(self, grid: Pixels, rect: Rect) -> Pixels:
@@ -70,15 +77,30 @@ class Cells(NamedTuple):
 
     def _over_disc(self, pick: np.ufunc, grid: Pixels, radius_mm: float) -> Pixels:
         """A disc is a stack of runs, so a few shifted copies do it: many times faster than scipy.ndimage."""
-        result, run, reach = grid.copy(), grid.copy(), 0
+        (rows, columns), margin = grid.shape, int(radius_mm / self.mm[1]) + 1
+        # With a margin to each row, the whole grid can shift as one line.
+        wide = np.empty((rows, columns + 2 * margin), grid.dtype)
+        wide[:, :margin], wide[:, margin:-margin], wide[:, -margin:] = grid[:, :1], grid, grid[:, -1:]
+        line = wide.ravel()
+        result, run, reach = line.copy(), line.copy(), 0
         for down in range(int(radius_mm / self.mm[0]), -1, -1):
-            while np.hypot(down * self.mm[0], (reach + 1) * self.mm[1]) <= radius_mm:
+            while math.hypot(down * self.mm[0], (reach + 1) * self.mm[1]) <= radius_mm:
                 reach += 1
-                pick(run[:, reach:], grid[:, :-reach], out=run[:, reach:])
-                pick(run[:, :-reach], grid[:, reach:], out=run[:, :-reach])
-            pick(result[down:], run[: -down or None], out=result[down:])
-            pick(result[: -down or None], run[down:], out=result[: -down or None])
-        return result
+                _pick_either_way(pick, run, line, reach)
+            _pick_either_way(pick, result, run, down * wide.shape[1])
+        return result.reshape(wide.shape)[:, margin:-margin].copy()
+
+
+def _pick_either_way(pick: np.ufunc, line: Pixels, other: Pixels, shift: int) -> None:
+    pick(line[shift:], other[: -shift or None], out=line[shift:])
+    if shift:
+        pick(line[:-shift], other[shift:], out=line[:-shift])
+
+
+def pieces_of(mask: Pixels) -> tuple[Pixels, int]:
+    """The pieces that are joined side to side, numbered from 1, and their count."""
+    pieces, count = ndimage.label(mask, _SIDE_TO_SIDE)
+    return pieces, count
 
 
 def tally(labels: Pixels, chosen: Mask, count: int) -> Indices:

@@ -1,12 +1,11 @@
 """Dense disease that the air-holding part of a lung leaves out."""
 
 import numpy as np
-from scipy import ndimage
 
 from viewer.arrays import Values
 from viewer.imaging.image import Mask
 from viewer.imaging.rect import Rect
-from viewer.lungs.cells import Cells, Plane, convex_depth, tally
+from viewer.lungs.cells import Cells, Plane, convex_depth, pieces_of, tally
 
 BONE_HU = 200
 SPINE_HALF_WIDTH_MM = 20
@@ -31,7 +30,7 @@ def with_disease(aerated: Mask, hu: Plane, centre_mm: Values, cells: Cells) -> M
     box = Rect.around(aerated).grown(int(SMALL_DENT_MM / min(cells.mm)) + 2).within(hu.shape)
     lung, hu = aerated[box.slices], hu[box.slices]
     lung = lung | (cells.closed(lung, SMALL_DENT_MM) & (hu < BONE_HU))
-    gaps, _ = ndimage.label(~lung)
+    gaps, _ = pieces_of(~lung)
     enclosed = np.bincount(gaps.ravel()) * cells.mm2 < ENCLOSED_MM2
     enclosed[np.concatenate([gaps[0], gaps[-1], gaps[:, 0], gaps[:, -1]])] = False
     lung |= enclosed[gaps]
@@ -51,7 +50,7 @@ def _pleural_dents(lung: Mask, hu: Plane, centre_mm: Values, cells: Cells) -> Ma
     behind = np.arange(lung.shape[0])[:, None] * cells.mm[0] - centre_mm[0]
     aside = np.arange(lung.shape[1]) * cells.mm[1] - centre_mm[1]
     dents = ~lung & (depth > 0) & (np.abs(aside) > SPINE_HALF_WIDTH_MM)
-    labels, count = ndimage.label(dents)
+    labels, count = pieces_of(dents)
     faces_ribs = normal[0] * behind + normal[1] * aside > RIB_FACING_COSINE * np.hypot(behind, aside)
     at_mouth = dents & (depth < max(cells.mm))
     costal = tally(labels, at_mouth & faces_ribs, count) > RIB_FACING_SHARE * tally(labels, at_mouth, count)
@@ -97,7 +96,7 @@ def _consolidated(tissue: Mask, lung: Mask, hu: Plane, cells: Cells) -> Mask:
     thick = cells.opened(tissue & (hu < BONE_HU), GUTTER_RADIUS_MM)
     if not thick.any():
         return thick
-    pieces, count = ndimage.label(thick)
+    pieces, count = pieces_of(thick)
     airy = tally(pieces, (hu < BRONCHOGRAM_HU) & ~cells.grown(lung, GUTTER_RADIUS_MM), count) > 0
     not_fat = 2 * tally(pieces, hu > BRONCHOGRAM_HU / 2, count) > tally(pieces, thick, count)
     adjoins = tally(pieces, cells.grown(lung, max(cells.mm)), count) > 0

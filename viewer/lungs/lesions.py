@@ -7,12 +7,11 @@ from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
-from scipy import ndimage
 
 from viewer.imaging.image import Mask
 from viewer.imaging.rect import Rect
 from viewer.lungs.attenuation import CONSOLIDATION_HU
-from viewer.lungs.cells import Cells, Labels, tally
+from viewer.lungs.cells import Cells, Labels, pieces_of, tally
 from viewer.lungs.kernels import largest_rectangle
 from viewer.lungs.levels import Levels
 from viewer.lungs.opacities import CONSOLIDATION, NOISE_HU, Cores
@@ -104,7 +103,7 @@ def _connected(read: Mapping[int, ReadLevel], levels: Levels) -> Iterator[Parts]
         below, owners = owners, np.full(shape, -1)
         touches = levels.are_contiguous and level - 1 in read and level - 1 in levels.neighbours(level, 0)
         for side in np.unique(tissue.sides[labels > 0]):
-            patches, count = ndimage.label((labels > 0) & (tissue.sides == side))
+            patches, count = pieces_of((labels > 0) & (tissue.sides == side))
             for patch in (patches == number for number in range(1, count + 1)):
                 own = len(groups)
                 groups.append({level: patch})
@@ -160,7 +159,7 @@ def _as_nodule(parts: Parts, read: Mapping[int, ReadLevel], levels: Levels) -> t
     level, room = _roomiest({at: outlines[at] for at in middle}, read)
     tissue = read[level].tissue
     body = tissue.cells.opened(outlines[level], 0.4 * min(room.width, room.height) * min(tissue.cells.mm))
-    pieces, count = ndimage.label(body)
+    pieces, count = pieces_of(body)
     if not count:
         return None
     outline = pieces == tally(pieces, body, count).argmax()

@@ -126,8 +126,13 @@ class Levels:
 
     def pixels(self, level: int) -> Pixels:
         """HU, with the front at the top and the patient's right on the left."""
-        own = [self.volume[index] for index in self.slices[level]]
-        mean = own[0] if len(own) == 1 else np.asarray(np.mean(own, axis=0, dtype=np.float32))
+        mean, *others = (self.volume[index] for index in self.slices[level])
+        if others:
+            # In place: `np.mean` would first copy them all.
+            mean = mean.astype(np.float32)
+            for other in others:
+                mean += other
+            mean /= 1 + len(others)
         return self._turn.upright(mean)
 
     def as_stored(self, upright: Pixels) -> Pixels:

@@ -7,14 +7,13 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import ndimage
 
 from viewer.arrays import Values
 from viewer.imaging.image import AIR_HU, Image, Mask, Pixels, per_image
 from viewer.imaging.rect import Rect
 from viewer.imaging.upright import turn_of
 from viewer.lungs.body import TISSUE_HU, body_of, cut_lungs, edge_of, field_of
-from viewer.lungs.cells import Cells, Labels, Plane, Spacing, tally
+from viewer.lungs.cells import Cells, Labels, Plane, Spacing, pieces_of, tally
 from viewer.lungs.dents import BONE_HU, consolidated_gutter, with_disease
 from viewer.lungs.kernels import cheapest_seam
 
@@ -125,7 +124,7 @@ def _aerated(hu: Plane, body: Mask, centre_mm: Values, grid: Cells) -> Mask:
     cell_mm = grid.mm
     under_skin = grid.shrunk(body, SKIN_CELLS * max(cell_mm))
     holds_air = under_skin & (hu < HOLDS_AIR_HU)
-    labels, count = ndimage.label(holds_air)
+    labels, count = pieces_of(holds_air)
     rows, columns = np.nonzero(holds_air)
     behind, aside = rows * cell_mm[0] - centre_mm[0], columns * cell_mm[1] - centre_mm[1]
     cells = tally(labels, holds_air, count).clip(1)

@@ -4,11 +4,10 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
-from scipy import ndimage
 
 from viewer.imaging.image import AIR_HU, Mask
 from viewer.lungs.attenuation import CONSOLIDATION_HU
-from viewer.lungs.cells import Labels, Plane, tally
+from viewer.lungs.cells import Labels, Plane, pieces_of, tally
 from viewer.lungs.parenchyma import VESSEL_RADIUS_MM, Parenchyma
 
 GROUND_GLASS, CONSOLIDATION = 1, 2
@@ -89,7 +88,7 @@ def opacities_around(tissue: Parenchyma, cores: Cores) -> Labels:
         return np.zeros(lung.shape, np.uint8)
     opaque = cores.usable & (tissue.tissue_hu > limit) & (tissue.broad_hu > limit - NOISE_HU)
     reach = cells.opened(cells.closed(opaque, BRIDGE_MM), SPECK_MM) & cells.grown(cores.cells, REACH_MM)
-    patches, count = ndimage.label(reach)
+    patches, count = pieces_of(reach)
     found = (tally(patches, cores.cells, count) > 0)[patches]
     # Up to the pleura, and over the vessels that run through.
     found |= cells.grown(found, BRIDGE_MM) & ~cores.usable & (tissue.broad_hu > limit)
@@ -101,7 +100,7 @@ def opacities_around(tissue: Parenchyma, cores: Cores) -> Labels:
 def _large_vessels(tissue: Parenchyma, limit_hu: Plane, central: Mask) -> Mask:
     """Slender or hilar soft tissue, unless it lies in ground glass."""
     cells, dense = tissue.cells, tissue.lung & (tissue.broad_hu > LARGE_VESSEL_HU)
-    blobs, count = ndimage.label(dense)
+    blobs, count = pieces_of(dense)
     if not count:
         return dense
     slender = tally(blobs, cells.shrunk(dense, LARGE_VESSEL_MM), count) == 0

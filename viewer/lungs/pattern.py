@@ -6,14 +6,13 @@ Every feature is a share or a ratio on the standard view, so none holds a grey l
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage
 
 from viewer.arrays import Values
 from viewer.errors import InputError
 from viewer.imaging.image import Image, Mask, Pixels, per_image
 from viewer.imaging.rect import Rect
 from viewer.lungs.attenuation import CONSOLIDATION_HU
-from viewer.lungs.cells import Plane
+from viewer.lungs.cells import Plane, pieces_of
 from viewer.lungs.lesions import ReadLevel, find_lesions
 from viewer.lungs.levels import Levels
 from viewer.lungs.mask import LEFT, RIGHT, find_lungs
@@ -99,7 +98,7 @@ def _slice_of(image: Image) -> _Slice:
     excess = _mean(local, tissue.clear & (depth < _PERIPHERAL)) - _mean(
         local, tissue.clear & (depth > _CENTRAL)
     )
-    return _Slice(view, ReadLevel(tissue, cores, labels), ndimage.label(labels)[0], depth, density, excess)
+    return _Slice(view, ReadLevel(tissue, cores, labels), pieces_of(labels)[0], depth, density, excess)
 
 
 def _mean(values: Pixels, where: Mask) -> float:
