@@ -20,8 +20,8 @@ if TYPE_CHECKING:
     from viewer.imaging.stack import Stack
     from viewer.lungs.nodules.outline import Outline
 
-_FLAT = (*SHAPE_NAMES, "mean_hu", "mean_diameter_mm", "solid_part_mm")
-_SOLID = ("volume_mm3", "height_mm", "largest_mean_diameter_mm")
+_SLICE_COLUMNS = (*SHAPE_NAMES, "mean_hu", "mean_diameter_mm", "solid_part_mm")
+_VOLUME_COLUMNS = ("volume_mm3", "height_mm", "largest_mean_diameter_mm")
 
 
 @click.command()
@@ -42,7 +42,7 @@ def measure(table: Path, masks: Path | None, method: Method | None, volume: bool
     from viewer.imaging.roi_table import describe_failures, map_rois, read_roi_table
     from viewer.lungs.nodules.outline import outline_nodule
 
-    columns = [*_FLAT, *_SOLID * volume, "warning"]
+    columns = [*_SLICE_COLUMNS, *_VOLUME_COLUMNS * volume, "warning"]
     sheet = read_roi_table(table, (*columns, "error"))
     positions = {row.number: k for k, row in enumerate(sheet.rows)}
 
@@ -61,7 +61,7 @@ def measure(table: Path, masks: Path | None, method: Method | None, volume: bool
             outline.shape.mean_diameter_mm,
             outline.solid_mm,
         )
-        cells: dict[str, object] = dict.fromkeys(columns) | dict(zip(_FLAT, values, strict=True))
+        cells: dict[str, object] = dict.fromkeys(columns) | dict(zip(_SLICE_COLUMNS, values, strict=True))
         warnings = outline.cautions
         try:
             cells |= _extent(roi, outline) if volume else {}
@@ -99,7 +99,11 @@ def _extent(roi: Roi, outline: Outline) -> dict[str, float]:
     stack, index = stacks[frame.path, frame.number]
     extent = extent_in_series(_loaded(stack), index, outline)
     return dict(
-        zip(_SOLID, (extent.volume_mm3, extent.height_mm, extent.largest.shape.mean_diameter_mm), strict=True)
+        zip(
+            _VOLUME_COLUMNS,
+            (extent.volume_mm3, extent.height_mm, extent.largest.shape.mean_diameter_mm),
+            strict=True,
+        )
     )
 
 

@@ -26,6 +26,8 @@ def suggest(paths: tuple[Path, ...], as_extent: bool) -> None:
     with shown_progress() as progress:
         scan = scan_paths(paths, progress)
         series = Series(scan.stacks[0])
+        if len(scan.stacks) > 1:
+            say(f"Of {len(scan.stacks)} stacks, this is {series.stack.title}; `groundglass info` lists them.")
         series.load(progress)
         survey = survey_lungs(series, progress)
     stack, extent = series.stack, survey.extent
@@ -44,8 +46,6 @@ def suggest(paths: tuple[Path, ...], as_extent: bool) -> None:
             for each in survey.suggestions
         ]
         print_table(_COLUMNS, rows)
-    if len(scan.stacks) > 1:
-        say(f"Of {len(scan.stacks)} stacks, this is {stack.title}; `groundglass info` lists them.")
     for line in (*stack.notes, *describe_extent(extent)):
         say(line)
     faults = [f"Skipped {item}" for item in scan.damaged()]

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from viewer.arrays import Indices
+from viewer.arrays import Indices, Values
 from viewer.imaging.image import AIR_HU, Mask, Pixels
 from viewer.imaging.rect import Rect
 from viewer.lungs.kernels import inside_polygon
@@ -101,6 +101,12 @@ def pieces_of(mask: Pixels) -> tuple[Pixels, int]:
     """The pieces that are joined side to side, numbered from 1, and their count."""
     pieces, count = ndimage.label(mask, _SIDE_TO_SIDE)
     return pieces, count
+
+
+def centre_of(mask: Mask) -> Values:
+    """The mean (row, column) of a mask, which must not be empty."""
+    counts = np.count_nonzero(mask, axis=1), np.count_nonzero(mask, axis=0)
+    return np.array([each @ np.arange(len(each)) / each.sum() for each in counts])
 
 
 def tally(labels: Pixels, chosen: Mask, count: int) -> Indices:

@@ -8,7 +8,7 @@ from scipy import ndimage
 
 from viewer.imaging.image import Mask
 from viewer.lungs.body import TISSUE_HU
-from viewer.lungs.cells import pieces_of, tally
+from viewer.lungs.cells import centre_of, pieces_of, tally
 from viewer.lungs.levels import Levels
 from viewer.lungs.mask import LEFT, RIGHT, LungMask
 from viewer.lungs.opacities import VESSEL_BLUR_MM, Cores, find_cores
@@ -83,8 +83,10 @@ def _strays(lung: Mask) -> Mask:
 def _dome_tops(lung: Mask, lung_below: Mask, mask: LungMask) -> Mask:
     """A dome peaks in front. What touches the pleura behind is consolidation, whatever lies below it."""
     solid = lung & (mask.hu > TISSUE_HU)
+    if not solid.any():
+        return solid
     islands, count = pieces_of(solid)
     on_dome = tally(islands, solid & ~lung_below, count) > DOME_SHARE * tally(islands, solid, count)
     at_back = solid & mask.cells.grown(~lung, max(mask.cells.mm))
-    at_back[: int(np.nonzero(mask.body)[0].mean())] = False
+    at_back[: int(centre_of(mask.body)[0])] = False
     return np.asarray((on_dome & (tally(islands, at_back, count) == 0))[islands])

@@ -119,7 +119,7 @@ def _connected(read: Mapping[int, ReadLevel], levels: Levels) -> Iterator[Parts]
 
 
 def _in_stretches(parts: Parts, levels: Levels) -> list[Parts]:
-    """None unless the lesion is at least two stretches long."""
+    """Empty unless the lesion is at least two stretches long."""
     count = min(int(levels.spans_mm[list(parts)].sum() // STRETCH_MM), len(parts))
     stretches = np.array_split(sorted(parts), count) if count > 1 else []
     return [{at: parts[at] for at in stretch.tolist()} for stretch in stretches]
@@ -175,7 +175,7 @@ def _as_nodule(parts: Parts, read: Mapping[int, ReadLevel], levels: Levels) -> t
 
 
 def _roomiest(parts: Parts, read: Mapping[int, ReadLevel]) -> tuple[int, Rect]:
-    inner = {at: largest_inside(part, read[at].tissue) for at, part in parts.items() if part.any()}
+    inner = {at: _largest_inside(part, read[at].tissue) for at, part in parts.items() if part.any()}
     return max(
         inner.items(), key=lambda item: item[1].width * item[1].height, default=(min(parts), Rect(0, 0, 0, 0))
     )
@@ -221,7 +221,7 @@ def _diameter_mm(part: Mask, cells: Cells) -> float:
     return float(np.ptp(along, axis=0).max() + min(cells.mm))
 
 
-def largest_inside(part: Mask, tissue: Parenchyma) -> Rect:
+def _largest_inside(part: Mask, tissue: Parenchyma) -> Rect:
     """In the cells of `tissue`, clear of the chest wall, whose edge would pass for texture. It may be empty."""
     down, across = tissue.cells.mm
     inside = part & tissue.cells.shrunk(tissue.lung, max(down, across))

@@ -13,7 +13,7 @@ from viewer.imaging.image import AIR_HU, Image, Mask, Pixels, per_image
 from viewer.imaging.rect import Rect
 from viewer.imaging.upright import turn_of
 from viewer.lungs.body import TISSUE_HU, body_of, cut_lungs, edge_of, field_of
-from viewer.lungs.cells import Cells, Labels, Plane, Spacing, pieces_of, tally
+from viewer.lungs.cells import Cells, Labels, Plane, Spacing, centre_of, pieces_of, tally
 from viewer.lungs.dents import BONE_HU, consolidated_gutter, with_disease
 from viewer.lungs.kernels import cheapest_seam
 
@@ -105,7 +105,7 @@ def find_lungs(pixels: Pixels, spacing_mm: Spacing, may_be_cut: bool = True) -> 
     if body.any():
         if may_be_cut:
             body |= cut_lungs(hu, body, field, cells)
-        centre_mm = np.argwhere(body).mean(axis=0) * cells.mm
+        centre_mm = centre_of(body) * cells.mm
         aerated = _aerated(hu, body, centre_mm, cells)
         on_left = _left_of_junction(hu, centre_mm, cells)
         for side, own in ((RIGHT, aerated & ~on_left), (LEFT, aerated & on_left)):
@@ -119,19 +119,18 @@ def find_lungs(pixels: Pixels, spacing_mm: Spacing, may_be_cut: bool = True) -> 
     return LungMask(sides, body, field, hu, cells, typical)
 
 
-def _aerated(hu: Plane, body: Mask, centre_mm: Values, grid: Cells) -> Mask:
+def _aerated(hu: Plane, body: Mask, centre_mm: Values, cells: Cells) -> Mask:
     """The air-holding part of the lungs, without the central airways and bowel gas."""
-    cell_mm = grid.mm
-    under_skin = grid.shrunk(body, SKIN_CELLS * max(cell_mm))
+    under_skin = cells.shrunk(body, SKIN_CELLS * max(cells.mm))
     holds_air = under_skin & (hu < HOLDS_AIR_HU)
     labels, count = pieces_of(holds_air)
     rows, columns = np.nonzero(holds_air)
-    behind, aside = rows * cell_mm[0] - centre_mm[0], columns * cell_mm[1] - centre_mm[1]
-    cells = tally(labels, holds_air, count).clip(1)
-    areas = cells * cell_mm[0] * cell_mm[1]
+    behind, aside = rows * cells.mm[0] - centre_mm[0], columns * cells.mm[1] - centre_mm[1]
+    sizes = tally(labels, holds_air, count).clip(1)
+    areas = sizes * cells.mm[0] * cells.mm[1]
     areas[0] = 0
     mean_behind, mean_aside = (
-        np.bincount(labels[holds_air], mm, count + 1) / cells for mm in (behind, aside)
+        np.bincount(labels[holds_air], mm, count + 1) / sizes for mm in (behind, aside)
     )
     central = (np.abs(mean_aside) < AIRWAY_OFF_CENTRE_MM) & (mean_behind < AIRWAY_OFF_CENTRE_MM)
     airway = (areas < AIRWAY_MM2) & central
@@ -143,7 +142,7 @@ def _aerated(hu: Plane, body: Mask, centre_mm: Values, grid: Cells) -> Mask:
     # Noise takes fat just below the threshold; a speck of air goes well below it.
     certain = np.bincount(labels[hu < TISSUE_HU], minlength=len(areas)) > 0
     specks = ((areas > 0) & certain & (mean_behind > 0) & ~central)[labels] & ~aerated
-    aerated |= grid.grown(specks & grid.grown(aerated, SPECK_REACH_MM), max(cell_mm)) & (hu < BONE_HU)
+    aerated |= cells.grown(specks & cells.grown(aerated, SPECK_REACH_MM), max(cells.mm)) & (hu < BONE_HU)
     return np.asarray(aerated)
 
 
@@ -153,4 +152,4 @@ def _left_of_junction(hu: Plane, centre_mm: Values, cells: Cells) -> Mask:
     aside = np.abs(columns * cells.mm[1] - centre_mm[1])
     middle = np.flatnonzero(aside < MEDIASTINUM_MM)
     cost = np.maximum(HOLDS_AIR_HU - hu[:, middle], 0) + aside[middle]
-    return np.asarray(columns > middle[cheapest_seam(cost.astype(np.float32))][:, None])
+    return np.asarray(columns > middle[cheapest_seam(np.ascontiguousarray(cost, np.float32))][:, None])

@@ -62,11 +62,9 @@ class Survey:
             used = Rect.around(grid > 0).grown(1).within(grid.shape)
             grid = grid[used.slices]
             part = upright[self._cells.in_pixels(used.moved(planes.box.x, planes.box.y)).slices]
-            anything, second = (
-                resampled(grid == 2 if k else grid > 0, self._cells.step, part.shape) for k in (0, 1)
-            )
             # Interpolated, so that outlines do not show the cells.
-            part[...] = (anything >= 0.5) * (1 + (2 * second > anything))
+            either, twos = (resampled(mask, self._cells.step, part.shape) for mask in (grid > 0, grid == 2))
+            part[...] = (either >= 0.5) * (1 + (2 * twos > either))
         return self._levels.as_stored(upright)
 
 

@@ -48,6 +48,5 @@ def region_growing(hu: Pixels, rect: Rect) -> Mask:
 
 def _with_context(hu: Pixels, rect: Rect, margin: int) -> tuple[Pixels, Rect]:
     region = rect.grown(margin).within(hu.shape)
-    return hu[region.slices].astype(np.float32).clip(DARKEST_HU, BRIGHTEST_HU), rect.moved(
-        -region.x, -region.y
-    )
+    patch = hu[region.slices].astype(np.float32).clip(DARKEST_HU, BRIGHTEST_HU)
+    return patch, rect.moved(-region.x, -region.y)

@@ -27,6 +27,10 @@ class Axis(NamedTuple):
     start: float
     step: float
 
+    def back_to(self, first: int) -> "Axis":
+        """The image's pixels from `first` on, in the square's."""
+        return Axis((first - self.start) / self.step, 1 / self.step)
+
 
 class Framing(NamedTuple):
     rect: Rect
@@ -37,28 +41,11 @@ class Framing(NamedTuple):
 
     def sample(self, pixels: Pixels) -> Inputs:
         """The square's pixels. Past the image's edge, the edge repeats."""
-        (rows, down), (columns, across) = (
-            _sampler(axis, self.side, length) for axis, length in zip(self[2:4], pixels.shape, strict=True)
-        )
-        patch = pixels[rows[:, None], columns].astype(np.float32)
-        if down is not None:
-            patch = down @ patch
-        return patch if across is None else patch @ across.T
+        return _resampled(pixels, self.rows, self.columns, (self.side, self.side))
 
     def restore(self, square: Inputs) -> Inputs:
         """The square's values at the rectangle's pixels."""
-        region = self.rect
-        back = (
-            Axis((first - axis.start) / axis.step, 1 / axis.step)
-            for first, axis in ((region.y, self.rows), (region.x, self.columns))
-        )
-        (rows, down), (columns, across) = (
-            _sampler(axis, length, self.side) for axis, length in zip(back, region[:1:-1], strict=True)
-        )
-        patch = square[rows[:, None], columns]
-        if down is not None:
-            patch = down @ patch
-        return patch if across is None else patch @ across.T
+        return _resampled(square, *self._rectangle_axes, (self.rect.height, self.rect.width))
 
     def channels(self, hu: Pixels) -> Inputs:
         """(CHANNELS, side, side): two windows, the rectangle, nearness to its middle, and the scale."""
@@ -66,17 +53,16 @@ class Framing(NamedTuple):
         patch = self.sample(hu)
         out[0] = np.minimum(np.maximum(patch, DARKEST_HU), BRIGHTEST_HU) / 400 + 1.25
         out[1] = np.minimum(np.maximum(patch, -200), 300) / 250
-        out[2:4] = _rectangle_channels(
-            self.side,
-            *(
-                (first - axis.start) / axis.step
-                for first, axis in zip(self.rect[1::-1], self[2:4], strict=True)
-            ),
-            self.rect.height / self.rows.step,
-            self.rect.width / self.columns.step,
-        )
+        rows, columns = self._rectangle_axes
+        height, width = self.rect.height / self.rows.step, self.rect.width / self.columns.step
+        out[2:4] = _rectangle_channels(self.side, rows.start, columns.start, height, width)
         out[4] = 2 * math.log(self.pixel_mm / USUAL_MM)
         return out
+
+    @property
+    def _rectangle_axes(self) -> tuple[Axis, Axis]:
+        """The rectangle's rows and columns, in the square's pixels."""
+        return self.rows.back_to(self.rect.y), self.columns.back_to(self.rect.x)
 
 
 def frame_rectangle(rect: Rect, spacing_mm: tuple[float, float]) -> Framing:
@@ -97,6 +83,15 @@ def _rectangle_channels(side: int, top: float, left: float, height: float, width
     across = (np.arange(side) + 0.5 - left) * (2 / width) - 1
     inside = np.outer(np.abs(down) <= 1, np.abs(across) <= 1)
     return np.array([inside, np.exp(-np.add.outer(down**2, across**2))], np.float32)
+
+
+def _resampled(pixels: Pixels, rows: Axis, columns: Axis, shape: tuple[int, int]) -> Inputs:
+    ys, down = _sampler(rows, shape[0], pixels.shape[0])
+    xs, across = _sampler(columns, shape[1], pixels.shape[1])
+    patch = pixels[ys[:, None], xs].astype(np.float32, copy=False)
+    if down is not None:
+        patch = down @ patch
+    return patch if across is None else patch @ across.T
 
 
 def _sampler(axis: Axis, count: int, length: int) -> tuple[NDArray[np.intp], Inputs | None]:

@@ -6,14 +6,14 @@ import numpy as np
 from scipy import ndimage
 
 from viewer.imaging.image import Mask, Pixels
+from viewer.lungs.cells import pieces_of
 
 _SIDES_AND_CORNERS = np.ones((3, 3), bool)
-_SIDES = ndimage.generate_binary_structure(2, 1)
 
 
 def heaviest_part(mask: Mask, weights: Pixels | None = None) -> Mask:
     """The connected part with the greatest summed weight; by default, the largest."""
-    labels, count = ndimage.label(mask, _SIDES_AND_CORNERS if mask.ndim == 2 else None)
+    labels, count = ndimage.label(mask, _SIDES_AND_CORNERS)
     if count < 2:
         return mask
     totals = np.bincount(labels[mask], None if weights is None else weights[mask])
@@ -24,7 +24,7 @@ def filled(mask: Mask) -> Mask:
     """A cavity counts towards a nodule's size. Several times as fast as SciPy's own, on small masks."""
     outside = np.ones((mask.shape[0] + 2, mask.shape[1] + 2), bool)
     outside[1:-1, 1:-1] = ~mask
-    return np.asarray(ndimage.label(outside, _SIDES)[0][1:-1, 1:-1] != 1)
+    return np.asarray(pieces_of(outside)[0][1:-1, 1:-1] != 1)
 
 
 @lru_cache(64)

@@ -56,13 +56,9 @@ def measure_shape(mask: Mask, spacing_mm: tuple[float, float]) -> Shape:
     )
 
 
-def solid_part(hu: Pixels, mask: Mask) -> Mask:
-    """The largest connected part that is as dense as consolidation. It may be empty."""
-    return heaviest_part(mask & (hu >= CONSOLIDATION_HU))
-
-
 def solid_length_mm(hu: Pixels, mask: Mask, spacing_mm: tuple[float, float]) -> float:
-    solid = solid_part(hu, mask)
+    """The long axis of the largest connected part that is as dense as consolidation; 0 without one."""
+    solid = heaviest_part(mask & (hu >= CONSOLIDATION_HU))
     return measure_shape(solid, spacing_mm).long_axis_mm if solid.any() else 0.0
 
 

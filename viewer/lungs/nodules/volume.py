@@ -102,10 +102,9 @@ def find_extent(
     grid = _Grid(volume, heights, outline)
     inside = _vote(grid, _find_box(grid, outliner), outliner, progress)
     on_slices = grid.restore(inside) >= 0.5
-    own = mask_in(runs_of(outline.mask, outline.rect.x, outline.rect.y), grid.region)
-    on_slices[drawn - grid.slices.start] = own
+    on_slices[drawn - grid.slices.start] = grid.outlined
     labels = ndimage.label(on_slices)[0]
-    on_slices = np.isin(labels, labels[drawn - grid.slices.start][own])
+    on_slices = np.isin(labels, labels[drawn - grid.slices.start][grid.outlined])
     masks = {k + grid.slices.start: filled(mask) for k, mask in enumerate(on_slices) if mask.any()}
     if 0 in masks or len(volume) - 1 in masks:
         raise InputError(_INCOMPLETE)
@@ -141,9 +140,8 @@ class _Grid:
             self._own.append(np.arange(round((count - 1) * mm / self.mm) + 1, dtype=float) * self.mm)
         hu = volume[(self.slices, *self.region.slices)].clip(DARKEST_HU, BRIGHTEST_HU)
         self.hu = _resampled(hu.astype(np.float32), self._source, self._own)
-        rows, columns = (np.add(at, offset) * mm / self.mm for at, offset, mm in zip(
-            np.nonzero(outline.mask), (outline.rect.y - self.region.y, outline.rect.x - self.region.x), spacing, strict=True
-        ))  # fmt: skip
+        self.outlined = mask_in(runs_of(outline.mask, outline.rect.x, outline.rect.y), self.region)
+        rows, columns = (at * mm / self.mm for at, mm in zip(np.nonzero(self.outlined), spacing, strict=True))
         # The outline's voxels, as (3, count).
         self.seed = np.rint([np.full(len(rows), self.drawn), rows, columns]).astype(np.intp)
 
