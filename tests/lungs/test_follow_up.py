@@ -110,6 +110,7 @@ def test_doubling_time_and_noise_are_reported_apart_from_the_threshold():
     glass = Growth(nodule(10, "non-solid", 0, volume_mm3=500), nodule(16, "non-solid", 2000, volume_mm3=2000))
     assert describe_growth(glass)[-1] == "Doubling time 1,000 days."
     assert Growth(nodule(10, day=0), nodule(9, day=90)).doubling_days is None
+    assert Growth(nodule(6.3, day=0), nodule(4.2 + 2.1, day=90)).doubling_days is None
 
 
 def test_simulated_repeats_stay_within_noise_and_a_doubling_does_not():

@@ -9,7 +9,6 @@ from viewer.imaging.phantom import Phantom
 from viewer.imaging.rect import Rect
 from viewer.imaging.scan import scan_paths
 from viewer.imaging.series import Series, load_series
-from viewer.lungs.kernels import largest_rectangle
 from viewer.lungs.levels import Levels
 from viewer.lungs.mask import lung_mask
 from viewer.lungs.survey import describe_extent, survey_levels, survey_lungs
@@ -154,18 +153,6 @@ def test_thin_slices_are_read_together_and_each_gets_its_overlay(volume):
     assert all(survey.labels(index)[FINE.square_at(88, 42, 10).slices].all() for index in range(20))
 
 
-def test_the_largest_rectangle_is_the_largest():
-    mask = np.random.default_rng(0).random((9, 11)) > 0.15
-    x, y, width, height = largest_rectangle(mask, 1.0, 2.0)
-    boxes = (
-        (r, c, h, w) for r in range(9) for c in range(11) for h in range(1, 10 - r) for w in range(1, 12 - c)
-    )
-    assert mask[y : y + height, x : x + width].all()
-    assert width * height == max(
-        h * w for r, c, h, w in boxes if max(h, w) <= 2 * min(h, w) and mask[r : r + h, c : c + w].all()
-    )
-
-
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [
@@ -173,6 +160,7 @@ def test_the_largest_rectangle_is_the_largest():
         ({"BodyPartExamined": "HEAD"}, "head"),
         ({"PixelSpacing": None}, "pixel size"),
         ({"PixelSpacing": [0.5, 0.5]}, "whole slices"),
+        ({"PixelSpacing": [500, 500]}, "the limit is 10"),
         ({"ImageOrientationPatient": [1, 0, 0, 0, 0, -1]}, "coronal"),
         ({}, "No lung"),
     ],

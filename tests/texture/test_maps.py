@@ -53,6 +53,14 @@ def test_a_ragged_mask_and_the_seams_between_bands_change_no_value(monkeypatch):
     assert_all_34_equal(Image(varied(45, 40).T, has_hu=True), 5, within)
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_metal_and_strided_floats_in_an_image_as_narrow_as_the_window(seed):
+    random, window = np.random.default_rng(seed), 3 + 2 * seed
+    hu = random.normal(-500, 300, (window, 40)).astype(np.float32)
+    hu[random.random(hu.shape) < 0.1] = 32767
+    assert_all_34_equal(Image(hu[:, ::-2].T if seed % 2 else hu[:, ::2], has_hu=True), window)
+
+
 def test_an_image_without_hu_is_mapped_by_the_paper_recipe():
     image = Image(varied(16, 20))
     assert_all_34_equal(image, 7)
