@@ -8,12 +8,13 @@ import pytest
 from scipy import ndimage
 
 from tests.nodule_scans import ellipsoid, scanned, write_scan
-from tests.samples import GROUND_GLASS, OTHER_GROUND_GLASS, PHANTOM
+from tests.samples import GROUND_GLASS, OTHER_GROUND_GLASS, PHANTOM, write_ct
 from viewer.errors import InputError
 from viewer.imaging.image import Image
 from viewer.imaging.marks import METHODS
 from viewer.imaging.rect import Rect
 from viewer.imaging.series import load_series
+from viewer.lungs.alignment import find_shift
 from viewer.lungs.levels import Levels
 from viewer.lungs.mask import is_whole_slice, lung_mask
 from viewer.lungs.mimics import mimic_in
@@ -132,6 +133,13 @@ def test_thin_slices_far_apart_give_no_volume(tmp_path):
     series, index = load_series(*kept), kept.index(path)
     with pytest.raises(InputError, match="8 mm apart"):
         extent_in_series(series, index, outline_nodule(series.image(index), rect))
+
+
+def test_a_blank_series_is_not_aligned(phantom, tmp_path):
+    for k in range(8):
+        write_ct(tmp_path / f"{k}.dcm", np.zeros((40, 40), np.int16), 10 * k, k + 1, PixelSpacing=[5, 5])
+    with pytest.raises(InputError, match="nothing in common"):
+        find_shift(load_series(tmp_path), phantom)
 
 
 def awkward_volume(random):

@@ -4,6 +4,7 @@ import numpy as np
 from scipy import ndimage, optimize
 from skimage.registration import phase_cross_correlation
 
+from viewer.errors import InputError
 from viewer.imaging.grid import EMPTY, Grid, build_grid
 from viewer.imaging.image import AIR_HU
 from viewer.imaging.placement import Array
@@ -18,7 +19,7 @@ MIN_LENGTH_MM = 30
 MIN_OVERLAP = 0.4
 # Contrast and metal differ between visits; lungs and soft tissue do not.
 _TOP_HU = 200
-_REFINING_POINTS = 40_000
+_REFINING_POINTS, _LEAST_POINTS = 40_000, 100
 
 
 def can_align(*both: Series) -> bool:
@@ -65,12 +66,13 @@ def _refined(
         progress.check()
         other = ndimage.map_coordinates(target, (cells + shift).T, order=1, cval=np.nan)
         both = np.isfinite(other)
-        return (
-            -float(np.corrcoef(own[both], other[both])[0, 1])
-            if both.sum() > 100 and np.ptp(other[both])
-            else 1.0
-        )
+        if both.sum() <= _LEAST_POINTS or min(np.ptp(own[both]), np.ptp(other[both])) < 1:
+            return 1.0
+        return -float(np.corrcoef(own[both], other[both])[0, 1])
 
     simplex = start + np.vstack([np.zeros(3), 0.7 * np.eye(3)])
     options = {"initial_simplex": simplex, "xatol": 0.03, "fatol": 1e-5}
-    return np.asarray(optimize.minimize(mismatch, start, method="Nelder-Mead", options=options).x)
+    best = optimize.minimize(mismatch, start, method="Nelder-Mead", options=options)
+    if best.fun >= 0:
+        raise InputError("The two series have nothing in common to align them by.")
+    return np.asarray(best.x)
