@@ -8,7 +8,7 @@ import pytest
 from scipy import ndimage
 
 from tests.nodule_scans import ellipsoid, scanned, write_scan
-from tests.samples import GROUND_GLASS, OTHER_GROUND_GLASS, PHANTOM, write_ct
+from tests.samples import GROUND_GLASS, OTHER_GROUND_GLASS, PHANTOM, roi, write_ct, write_table
 from viewer.errors import InputError
 from viewer.imaging.image import Image
 from viewer.imaging.marks import METHODS
@@ -133,6 +133,14 @@ def test_thin_slices_far_apart_give_no_volume(tmp_path):
     series, index = load_series(*kept), kept.index(path)
     with pytest.raises(InputError, match="8 mm apart"):
         extent_in_series(series, index, outline_nodule(series.image(index), rect))
+
+
+def test_measure_finds_the_series_of_an_image_in_a_parent_folder(cli, tmp_path):
+    path, rect = write_scan(tmp_path / "scan", ellipsoid((8, 8, 8)))
+    (tmp_path / "tables").mkdir()
+    table = write_table(tmp_path / "tables" / "rois.csv", [roi(f"../scan/{path.name}", rect)])
+    (row,) = cli("measure", table, "--volume").rows
+    assert float(row["volume_mm3"]) == pytest.approx(268, rel=0.25)
 
 
 def test_a_blank_series_is_not_aligned(phantom, tmp_path):
