@@ -1,6 +1,7 @@
 """What must not depend on how a scan was stored, cut or sampled."""
 
 import contextlib
+import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -135,10 +136,12 @@ def test_thin_slices_far_apart_give_no_volume(tmp_path):
         extent_in_series(series, index, outline_nodule(series.image(index), rect))
 
 
-def test_measure_finds_the_series_of_an_image_in_a_parent_folder(cli, tmp_path):
+@pytest.mark.parametrize("folder", ["../scan", "../all.zip/scan"])
+def test_measure_finds_the_series_in_a_parent_folder_or_a_zip(cli, tmp_path, folder):
     path, rect = write_scan(tmp_path / "scan", ellipsoid((8, 8, 8)))
+    shutil.make_archive(tmp_path / "all", "zip", tmp_path, "scan")
     (tmp_path / "tables").mkdir()
-    table = write_table(tmp_path / "tables" / "rois.csv", [roi(f"../scan/{path.name}", rect)])
+    table = write_table(tmp_path / "tables" / "rois.csv", [roi(f"{folder}/{path.name}", rect)])
     (row,) = cli("measure", table, "--volume").rows
     assert float(row["volume_mm3"]) == pytest.approx(268, rel=0.25)
 

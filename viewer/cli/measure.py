@@ -90,12 +90,13 @@ def _save_mask(roi: Roi, outline: Outline, path: Path) -> None:
 
 
 def _extent(roi: Roi, outline: Outline) -> dict[str, float]:
+    from viewer.imaging.files import on_disk
     from viewer.lungs.nodules.volume import extent_in_series
 
     frame = roi.source.settled().as_frame()
     # As a scan names it: without links in the path that it is given.
     path = frame.path.resolve() if frame.count_in_file > 1 else frame.path
-    stacks = _stacks(path if frame.count_in_file > 1 else path.parent)
+    stacks = _stacks(on_disk(path if frame.count_in_file > 1 else path.parent))
     if (path, frame.number) not in stacks:
         raise InputError("the image belongs to no series")
     stack, index = stacks[path, frame.number]
