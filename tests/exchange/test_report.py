@@ -92,12 +92,11 @@ def test_the_side_and_the_key_image_are_the_patients_however_the_pixels_are_stor
 
 
 def test_no_side_is_guessed(middle_slice):
-    axial = 1, 0, 0, 0, 1, 0
     one_lung = replace(middle_slice, pixels=middle_slice.pixels[:, 200:])
-    assert side_of(one_lung, axial, Rect(10, 200, 10, 10)) == ""
-    assert side_of(middle_slice, axial, Rect(190, 200, 10, 10)) == ""
-    assert side_of(middle_slice, None, GROUND_GLASS) == ""
-    assert side_of(middle_slice, (0, 1, 0, 0, 0, -1), GROUND_GLASS) == ""
+    assert side_of(one_lung, Rect(10, 200, 10, 10)) == ""
+    assert side_of(middle_slice, Rect(190, 200, 10, 10)) == ""
+    assert side_of(replace(middle_slice, orientation=None), GROUND_GLASS) == ""
+    assert side_of(replace(middle_slice, orientation=(0, 1, 0, 0, 0, -1)), GROUND_GLASS) == ""
 
 
 def test_a_withheld_opinion_is_not_even_pooled(named, findings, models):

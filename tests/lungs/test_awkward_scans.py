@@ -25,8 +25,6 @@ from viewer.lungs.pattern import pattern_features
 from viewer.lungs.side import side_of
 from viewer.lungs.survey import survey_levels
 
-AXIAL = (1, 0, 0, 0, 1, 0)
-
 
 def field_around(pixels, x_mm, width_mm, padding=None):
     """A smaller field of view: round if it has `padding`."""
@@ -71,7 +69,7 @@ def test_a_field_around_one_lung_gives_no_sides(phantom, middle_slice, x_mm, wid
     with pytest.raises(InputError, match="one lung"):
         survey_of(field_around(phantom.volume, x_mm, width_mm, padding))
     image = replace(middle_slice, pixels=field_around(middle_slice.pixels, x_mm, width_mm, padding))
-    assert {side_of(image, AXIAL, Rect(x, 100, 10, 10)) for x in range(0, 190, 10)} == {""}
+    assert {side_of(image, Rect(x, 100, 10, 10)) for x in range(0, 190, 10)} == {""}
 
 
 @pytest.mark.parametrize(
@@ -92,7 +90,7 @@ def test_a_slices_lungs_and_sides_follow_the_patient(phantom, middle_slice, orie
     for rect, side in ((GROUND_GLASS, "left"), (OTHER_GROUND_GLASS, "right")):
         marked = np.zeros(middle_slice.shape, bool)
         marked[rect.slices] = True
-        assert side_of(stored(middle_slice), orientation, Rect.around(store(marked))) == side
+        assert side_of(stored(middle_slice), Rect.around(store(marked))) == side
 
 
 def test_extent_survives_mirroring_reversed_order_and_uneven_steps(phantom, whole):

@@ -19,8 +19,9 @@ _LEAST_FIELD_MM = 220
 _EDGE_MM = 5
 
 
-def side_of(image: Image, orientation: tuple[float, ...] | None, rect: Rect) -> Side:
+def side_of(image: Image, rect: Rect) -> Side:
     """From the body's own midline: the scanner's origin need not lie on it."""
+    orientation = image.orientation
     if orientation is None or image.spacing_mm is None or not image.has_hu:
         return ""
     # The image's axis that runs across the patient: 0 from row to row, 1 from column to column.

@@ -158,7 +158,7 @@ def _entry(request: Request, number: int, finding: Finding) -> Entry:
         finding if identifiers else _without_identifiers(finding, series),
         index,
         image,
-        side_of(image, series.stack.tags.orientation, finding.rect),
+        side_of(image, finding.rect),
         bool(lungs.lung_in(finding.rect).mean() >= least) if lungs else None,
         [
             line

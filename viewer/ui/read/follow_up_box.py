@@ -29,7 +29,7 @@ def _side(session: Session, finding: Finding) -> str:
     from viewer.lungs.side import side_of
 
     image = session.series.image(session.index_of(finding)) if session.series else None
-    return side_of(image, image.orientation, finding.rect) if image else ""
+    return side_of(image, finding.rect) if image else ""
 
 
 class FollowUpBox(QFrame):
