@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
@@ -15,7 +16,7 @@ from pydicom.tag import BaseTag
 
 from viewer.errors import InputError, cause_of
 from viewer.imaging.dicom_elements import PIXEL_DATA, find_elements, fragments_are_whole, starts_an_element
-from viewer.imaging.dicom_tags import KEYWORDS, Tags, as_numbers, as_text, describe
+from viewer.imaging.dicom_tags import KEYWORDS, Tags, Ungrouped, as_numbers, as_text, describe
 from viewer.imaging.files import open_file
 from viewer.imaging.image import Vector
 
@@ -29,7 +30,10 @@ _OWN_KEYWORDS = ("SOPInstanceUID", "InstanceNumber", "AcquisitionNumber", "Image
 _OWN_TAGS = [keyword_dict[keyword] for keyword in _OWN_KEYWORDS]
 _FRAME_COUNT = keyword_dict["NumberOfFrames"]
 _MODALITY = keyword_dict["Modality"]
-_WANTED = frozenset({*(keyword_dict[keyword] for keyword in KEYWORDS), *_OWN_TAGS, _FRAME_COUNT})
+_GROUP_TAGS = [keyword_dict[f"{kind}FunctionalGroupsSequence"] for kind in ("Shared", "PerFrame")]
+_WANTED = frozenset(
+    {*(keyword_dict[keyword] for keyword in KEYWORDS), *_OWN_TAGS, *_GROUP_TAGS, _FRAME_COUNT}
+)
 # The functional groups of an enhanced image (PS3.3 §C.7.6.16) that hold what we read.
 _FUNCTIONAL_GROUPS = (
     *("PixelMeasuresSequence", "PlanePositionSequence", "PlaneOrientationSequence"),
@@ -102,8 +106,14 @@ def _read_plain(file: BinaryIO, path: Path) -> list[Frame] | None:
     if elements.values.get(_MODALITY, b"").startswith(b"SEG"):
         raise NotAnImage(SEGMENTATION)
     own = [elements.values.pop(tag, b"").rstrip(b"\0 ").decode("latin-1") for tag in _OWN_TAGS]
+    groups = [elements.values.pop(tag, b"") for tag in _GROUP_TAGS]
     tags = _describe_once(tuple(elements.values.items()), elements.syntax)
-    return [_frame(path, 0, 1, elements.pixel_offset, tags, own)]
+    frame = _frame(path, 0, 1, elements.pixel_offset, tags, own)
+    # A slice that was cut out of an enhanced image says it all itself, but may keep the groups of every frame.
+    if not any(groups) or (frame.position and tags.has_hu):
+        return [frame]
+    ungrouped = Ungrouped(tags.slope, tags.intercept, tags.has_hu, frame.position)
+    return [each._replace(tags=replace(each.tags, ungrouped=ungrouped)) for each in _read_with_pydicom(path)]
 
 
 @lru_cache(maxsize=256)

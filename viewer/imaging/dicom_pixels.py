@@ -3,7 +3,8 @@
 import threading
 import zlib
 from collections.abc import Callable, Collection
-from functools import lru_cache
+from dataclasses import replace
+from functools import lru_cache, partial
 from pathlib import Path
 
 import imagecodecs
@@ -15,7 +16,7 @@ from pydicom.pixels.utils import pixel_array
 
 from viewer.errors import InputError, cause_of
 from viewer.imaging.dicom_frames import NATIVE_SYNTAXES, Frame
-from viewer.imaging.dicom_tags import Tags
+from viewer.imaging.dicom_tags import Tags, Ungrouped
 from viewer.imaging.files import on_disk, open_file
 from viewer.imaging.image import Image, Pixels
 
@@ -31,6 +32,10 @@ def value_type(tags: Tags) -> type[np.int16 | np.float32]:
     """int16 where it holds the rescaled values exactly. HU past its range are padding and saturate."""
     whole = tags.slope == 1 and tags.intercept.is_integer() and abs(tags.intercept) <= _INT16.max
     in_range = tags.has_hu or (tags.intercept == 0 and (tags.signed or tags.bits_stored < 16))
+    if tags.ungrouped:
+        # Its digest needs the stored values back, so none may saturate.
+        lowest = tags.intercept - (2 ** (tags.bits_stored - 1) if tags.signed else 0)
+        in_range = _INT16.min <= lowest <= _INT16.max + 1 - 2**tags.bits_stored
     return np.int16 if whole and in_range and tags.bits_allocated <= 16 and tags.samples == 1 else np.float32
 
 
@@ -52,7 +57,16 @@ def image_of(frame: Frame, pixels: Pixels) -> Image:
         kernel=tags.kernel,
         thickness_mm=tags.thickness_mm,
         orientation=tags.orientation,
+        known_as=partial(_without_groups, pixels, tags, tags.ungrouped) if tags.ungrouped else None,
     )
+
+
+def _without_groups(pixels: Pixels, tags: Tags, said: Ungrouped) -> Image:
+    if tags.samples == 1:
+        stored = np.rint((pixels.astype(np.float64) - tags.intercept) / tags.slope).astype(np.int64)
+        tags = replace(tags, slope=said.slope, intercept=said.intercept, has_hu=said.has_hu, ungrouped=None)
+        _rescale(stored, tags, pixels := np.empty(tags.shape, value_type(tags)))
+    return Image(pixels, position=said.position)
 
 
 def read_into(frame: Frame, out: Pixels) -> None:

@@ -2,13 +2,13 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydicom import Dataset
 from pydicom.multival import MultiValue
 
 from viewer.errors import InputError
-from viewer.imaging.image import check_size
+from viewer.imaging.image import Vector, check_size
 
 PHANTOM_MANUFACTURER = "Groundglass synthetic phantom"
 
@@ -27,6 +27,18 @@ KEYWORDS = (
 _LOSSY_SYNTAXES = {f"1.2.840.10008.1.2.4.{n}" for n in (*range(50, 57), *range(59, 65), 81, 111)}
 # JPEG 2000 and JPEG XL syntaxes that may lose data: lossy unless the header says otherwise.
 _MAYBE_LOSSY_SYNTAXES = {f"1.2.840.10008.1.2.4.{n}" for n in (91, 93, 112, 203)}
+
+
+class Ungrouped(NamedTuple):
+    """What an enhanced image of one frame says outside its functional groups.
+
+    Release 0.2.0 read no more than this, and stored findings under the digest that it gives.
+    """
+
+    slope: float
+    intercept: float
+    has_hu: bool
+    position: Vector | None
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -66,6 +78,7 @@ class Tags:
     has_hu: bool = False
     padding: float | None = None
     lossy: bool = False
+    ungrouped: Ungrouped | None = None
 
     @property
     def is_dicom(self) -> bool:

@@ -50,6 +50,8 @@ class Image:
     thickness_mm: float | None = None
     # See `Tags`.
     orientation: tuple[float, ...] | None = None
+    # Makes the image whose digest this one goes by, where a release has read its file differently.
+    known_as: Callable[[], "Image"] | None = None
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -99,6 +101,8 @@ class Image:
 
         Stored findings are keyed by this, so the formula is part of the store's format.
         """
+        if self.known_as:
+            return self.known_as().digest
         whole = np.ascontiguousarray(self.pixels)
         if whole.dtype != np.int16:
             whole = np.clip(whole.astype(np.float32), -32768, 32767).astype("<i2")
