@@ -323,3 +323,15 @@ def test_pyradiomics_accepts_the_masks(report, tmp_path):
         report.entries[1].image.crop(GROUND_GLASS).mean()
     )
     assert nodule["original_shape_VoxelVolume"] == pytest.approx(report.entries[0].extent.volume_mm3)
+
+
+@pytest.mark.parametrize("sop_class", ["1.2.840.10008.5.1.4.1.1.5", "1.3.46.670589.5.0.9"])
+def test_an_image_of_a_retired_or_private_class_is_referred_to_as_it_is(tmp_path, sop_class):
+    series = load_series(write_ct(tmp_path / "ct", SOPClassUID=sop_class, StudyInstanceUID="1.2"))
+    marks = [PATCH, Mark.through("ruler", (1, 1), (5, 5))]
+    paths = saved(report_of(series, [finding_on(series, 0, mark) for mark in marks]), tmp_path)
+    for path in paths.values():
+        named = {e.value for e in pydicom.dcmread(path).iterall() if e.keyword == "ReferencedSOPClassUID"}
+        assert named - {uid.SegmentationStorage} == {sop_class}
+    bare = altered(paths["sr"], tmp_path, Dataset.remove_private_tags)
+    assert [finding.mark for finding in restored(series, bare).findings] == marks

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import highdicom as hd
 import numpy as np
-from pydicom import Dataset, uid
+from pydicom import Dataset
 
 from viewer import DISCLAIMER, __version__
 from viewer.errors import InputError
@@ -63,7 +63,7 @@ def segmentation(stack: Stack, segments: Sequence[Segment], sources: Sources) ->
 
 def _slice_header(sources: Sources, placement: Placement, index: int, thickness: str) -> Dataset:
     header = sources.header(index)
-    header.SOPClassUID, header.SOPInstanceUID = uid.CTImageStorage, stand_in_uid(str(index))
+    header.SOPInstanceUID = stand_in_uid(str(index))
     header.ImagePositionPatient = decimals(*placement.origins[index])
     header.ImageOrientationPatient = decimals(*placement.orientation)
     header.PixelSpacing = decimals(*placement.spacing_mm)

@@ -51,7 +51,9 @@ class Sources:
         self._salt = "" if report.has_identifiers else secrets.token_hex()
         self._uses = Counter((frame.sop_uid, frame.number) for frame in stack.frames)
         self._made_up = False
-        self._common = self._read_common()
+        texts = self._read_again()
+        self.sop_class = texts["SOPClassUID"] if _UID.fullmatch(texts["SOPClassUID"]) else uid.CTImageStorage
+        self._common = self._common_header(texts)
 
     @property
     def remarks(self) -> list[str]:
@@ -66,11 +68,10 @@ class Sources:
         frame = self._stack.frames[index]
         own = frame.sop_uid if self._uses[frame.sop_uid, frame.number] == 1 else ""
         sop_uid = self._uid(own, "image", self._digest(0 if frame.count_in_file > 1 else index))
-        return Reference(
-            self._common.SOPClassUID, sop_uid, frame.number + 1 if frame.count_in_file > 1 else None
-        )
+        return Reference(self.sop_class, sop_uid, frame.number + 1 if frame.count_in_file > 1 else None)
 
     def header(self, index: int) -> Dataset:
+        """It claims to be a CT image, as highdicom knows no retired or private class."""
         header = deepcopy(self._common)
         header.SOPInstanceUID = self.reference(index).sop_uid
         return header
@@ -96,7 +97,7 @@ class Sources:
             dataset.PatientIdentityRemoved = "YES"
             dataset.DeidentificationMethod = "No patient or study attributes, dates or notes; new UIDs"
 
-    def _read_common(self) -> Dataset:
+    def _read_again(self) -> dict[str, str]:
         tags, path = self._stack.tags, self._stack.frames[0].path
         with blaming(f"Cannot read {path} again", Exception), open_file(path) as file:
             read = pydicom.dcmread(file, stop_before_pixels=True, force=True)
@@ -107,14 +108,16 @@ class Sources:
         # A CD drive gives every patient the same paths.
         if (texts["PatientID"], texts["StudyInstanceUID"]) != (tags.patient_id, tags.study_uid):
             raise InputError(f"{path} now holds another study than the one that is open. Open it again.")
-        common, first = Dataset(), self._digest(0)
+        return texts
+
+    def _common_header(self, texts: dict[str, str]) -> Dataset:
+        common, tags, first = Dataset(), self._stack.tags, self._digest(0)
         common.SpecificCharacterSet = _UTF_8
         for keyword in (*_REQUIRED, *_OPTIONAL):
             text = _valid(keyword, texts[keyword]) if self._identifiers else ""
             if text or keyword in _REQUIRED:
                 setattr(common, keyword, text)
-        is_known = uid.UID(texts["SOPClassUID"]).type == "SOP Class"
-        common.SOPClassUID = texts["SOPClassUID"] if is_known else uid.CTImageStorage
+        common.SOPClassUID = uid.CTImageStorage
         common.Modality = tags.modality
         common.StudyInstanceUID = self._uid(tags.study_uid, "study", first)
         common.SeriesInstanceUID = self._uid(tags.series_uid, "series", first)

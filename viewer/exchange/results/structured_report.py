@@ -1,12 +1,11 @@
 """A report as a DICOM measurement report (PS3.16 TID 1500)."""
 
-import math
 from typing import Any
 
 import highdicom as hd
 import numpy as np
 from highdicom import sr
-from pydicom import Dataset
+from pydicom import Dataset, uid
 from pydicom.sr.codedict import codes as standard
 from pydicom.sr.coding import Code
 
@@ -16,22 +15,18 @@ from viewer.exchange.report.figures import Figure, figures_of
 from viewer.exchange.report.sentences import WITHHELD, evidence_text, finding_lines, pooled_text, verdict_text
 from viewer.exchange.results import codes
 from viewer.exchange.results.codes import DCM, SCT, own
+from viewer.exchange.results.plain_numbers import plain_numbers
 from viewer.exchange.results.record import attach_record, stand_in_uid, tracking_uid
-from viewer.exchange.results.sources import MAKER, Sources, long_string
+from viewer.exchange.results.sources import MAKER, Sources
 from viewer.exchange.words import one_line
 from viewer.imaging.marks import Mark
 from viewer.lungs.nodules.confirmed import DENSITY_TITLES
-from viewer.opinion.wording import model_version, premise_text
+from viewer.opinion.wording import premise_text
 from viewer.progress import Progress
-from viewer.texture.catalogue import FEATURES
 
 _SERIES_NUMBER = 9001
 _CONTAINS = sr.RelationshipTypeValues.CONTAINS
 _OPINION = own("opinion", "Model's opinion")
-_RECIPES = {
-    "hu": own("recipe-hu", "Rectangle in 2D; 56 levels of 25 HU from -1000"),
-    "paper": own("recipe-paper", "Rectangle resized to 32x32; 256 levels over its range"),
-}
 
 
 def structured_report(
@@ -40,9 +35,10 @@ def structured_report(
     """With the findings' `segmentation`, each nodule's volume also refers to its segment."""
     progress = progress or Progress()
     progress.begin("Writing the structured report", len(report.entries))
-    groups = []
+    groups, numbers = [], []
     for entry in report.entries:
-        groups.append(_group(report, entry, sources))
+        groups.append(group := _group(report, entry, sources))
+        numbers.append((group[0], plain_numbers(entry)))
         if segmentation and entry.extent and entry.volume_mm3:
             groups.append(_volume_group(entry, entry.extent.volume_mm3, segmentation))
         progress.advance()
@@ -71,6 +67,11 @@ def structured_report(
         coding_schemes=[scheme],
         **sources.identity("Groundglass report", _SERIES_NUMBER),
     )
+    images = dataset.CurrentRequestedProcedureEvidenceSequence[0].ReferencedSeriesSequence[0]
+    for image in images.ReferencedSOPSequence:
+        image.ReferencedSOPClassUID = sources.sop_class
+    for item, own_numbers in numbers:
+        item.add_new("ContentSequence", "SQ", [*item.ContentSequence, *own_numbers])
     sources.finish(dataset)
     return dataset
 
@@ -98,7 +99,6 @@ def _group(report: Report, entry: Entry, sources: Sources) -> Any:
     image = sr.SourceImageForRegion(*reference[:2], [reference.frame] if reference.frame else None)
     lines = _lines(entry, image)
     measurements = [_measurement(figure, lines.get(figure.name)) for figure in figures_of(entry)]
-    measurements += _texture(entry) + [each for answer in entry.answers for each in _probabilities(answer)]
     evaluations = []
     if confirmed := finding.confirmed:
         density = own(confirmed.density, DENSITY_TITLES[confirmed.density].capitalize())
@@ -136,17 +136,22 @@ def _volume_group(entry: Entry, volume_mm3: float, segmentation: Any) -> Any:
 
 
 def _region(mark: Mark, image: sr.SourceImageForRegion) -> sr.ImageRegion:
+    # highdicom looks the image's class up, and knows no retired or private one.
+    region = sr.ImageRegion(*_outline(mark), sr.SourceImageForRegion(uid.CTImageStorage, stand_in_uid()))
+    region.ContentSequence = sr.ContentSequence([image])
+    return region
+
+
+def _outline(mark: Mark) -> tuple[str, np.ndarray]:
     """DICOM too counts from the first pixel's corner."""
     rect = mark.rect
     left, top, right, bottom = rect.x, rect.y, rect.right, rect.bottom
     if mark.is_rectangle:
         corners = [(left, top), (right, top), (right, bottom), (left, bottom), (left, top)]
-        return sr.ImageRegion("POLYLINE", np.array(corners, float), image)
+        return "POLYLINE", np.array(corners, float)
     x, y = (left + right) / 2, (top + bottom) / 2
     across, down = [(left, y), (right, y)], [(x, top), (x, bottom)]
-    return sr.ImageRegion(
-        "ELLIPSE", np.array(across + down if rect.width >= rect.height else down + across), image
-    )
+    return "ELLIPSE", np.array(across + down if rect.width >= rect.height else down + across)
 
 
 def _lines(entry: Entry, image: sr.SourceImageForRegion) -> dict[str, sr.CoordinatesForMeasurement]:
@@ -173,34 +178,6 @@ def _measurement(figure: Figure, line: sr.CoordinatesForMeasurement | None) -> s
         method=own("confirmed", "Confirmed by the reader") if figure.is_confirmed else None,
         referenced_coordinates=[line] if line else None,
     )
-
-
-def _texture(entry: Entry) -> list[sr.Measurement]:
-    """An undefined feature is left out."""
-    if not (texture := entry.texture):
-        return []
-    return [
-        sr.Measurement(codes.feature_code(feature), value, codes.NO_UNITS, method=_RECIPES[texture.recipe])
-        for feature, value in zip(FEATURES, texture.values.tolist(), strict=True)
-        if math.isfinite(value)
-    ]
-
-
-def _probabilities(answer: Answer) -> list[sr.Measurement]:
-    model, probabilities = answer.model, answer.opinion.probabilities
-    if probabilities is None:
-        return []
-    version = model_version(model)
-    algorithm = sr.AlgorithmIdentification(one_line(model.name) or "unnamed", version)
-    # A class is a concept of one version of one model.
-    figures = [
-        (own(f"{version}-{k}", long_string(f"Probability: {model.card.title_of(label)}")), share)
-        for k, (label, share) in enumerate(zip(model.card.classes, probabilities.tolist(), strict=True))
-    ]
-    figures.append(
-        (own("auc", "Model's area under the ROC curve"), answer.opinion.evidence.metrics["auc"].value)
-    )
-    return [sr.Measurement(name, value, codes.NO_UNITS, algorithm_id=algorithm) for name, value in figures]
 
 
 def _opinion_text(answer: Answer) -> str:
