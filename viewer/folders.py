@@ -1,8 +1,12 @@
 """Where Groundglass keeps the user's data and finds its own."""
 
+import atexit
+import errno
 import os
+import shutil
+import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import chain, count
 from pathlib import Path
 
@@ -21,8 +25,20 @@ def ensure_home() -> Path:
 
 
 def ensure_private(path: Path) -> None:
-    """Create the file, if need be, for its owner alone. An existing one is not touched."""
-    os.close(os.open(path, os.O_CREAT | os.O_RDONLY, 0o600))
+    """Create the file, if need be, for its owner alone."""
+    # An existing one is not even opened: closing it would drop this process's SQLite locks on it.
+    with suppress(FileExistsError):
+        path.touch(0o600, exist_ok=False)
+
+
+def ensure_room_to_compile() -> None:
+    """Numba refuses to work unless it can write beside the code or in the user's cache folder."""
+    cache = platformdirs.user_cache_path()
+    nearest = next(filter(os.path.exists, (cache, *cache.parents)), cache)
+    places = Path(__file__).parent, nearest
+    if "NUMBA_CACHE_DIR" not in os.environ and not any(os.access(place, os.W_OK) for place in places):
+        os.environ["NUMBA_CACHE_DIR"] = scratch = tempfile.mkdtemp()
+        atexit.register(shutil.rmtree, scratch, ignore_errors=True)
 
 
 def resources() -> Path:
@@ -45,6 +61,10 @@ def unused(path: Path) -> Path:
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A temporary path that becomes `path` on success, so that a failed write spoils nothing."""
+    if path.exists() and not path.is_file():
+        raise OSError(errno.EINVAL, "It is a folder or a device, not a file")
+    # A link stays one.
+    path = Path(os.path.realpath(path))
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
         yield partial

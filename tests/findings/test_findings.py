@@ -1,5 +1,7 @@
+import os
 import shutil
 import sqlite3
+from contextlib import closing
 from dataclasses import replace
 
 import pytest
@@ -118,3 +120,66 @@ def test_a_finding_is_never_put_on_other_pixels(finding, tmp_path):
     assert restored == []
     assert "row 2" in failure
     assert "not the image" in failure
+
+
+@pytest.fixture
+def two_windows(store, finding):
+    """The first has drawn the finding, and the second shows it."""
+    first = document_for(store, finding)
+    first.commit("draw", [Change(None, finding)])
+    with closing(Store(store.path)) as other:
+        yield first, document_for(other, finding)
+
+
+def edit(document, **fields):
+    (before,) = document
+    document.commit("edit", [Change(before, replace(before, **fields))])
+
+
+def test_two_windows_edit_one_finding_and_each_shows_what_is_saved(two_windows, store, finding):
+    first, second = two_windows
+    edit(first, label="first")
+    edit(second, note="second")
+    assert list(second) == store.everything() == [replace(finding, label="first", note="second")]
+    first.reload_if_changed()
+    first.undo()
+    assert list(first) == store.everything() == [replace(finding, note="second")]
+
+
+def test_undo_and_redo_never_lose_what_another_window_wrote(two_windows, store):
+    first, second = two_windows
+    edit(second, note="second")
+    first.undo()
+    first.redo()
+    assert [each.note for each in store.everything()] == ["second"]
+    edit(second, note="second again")
+    edit(first, note="first, not having seen that")
+    first.undo()
+    assert [each.note for each in (*first, *store.everything())] == ["second again"] * 2
+
+
+def test_an_edit_brings_back_what_another_window_deleted(two_windows, store, finding):
+    first, second = two_windows
+    second.commit("delete", [Change(finding, None)])
+    edit(first, note="still wanted")
+    assert list(first) == store.everything() == [replace(finding, note="still wanted")]
+
+
+@pytest.mark.skipif(os.name == "nt", reason="an open file cannot be deleted there")
+def test_a_store_that_was_replaced_is_not_written_into_the_void(store, finding):
+    for file in store.path.parent.glob("findings.sqlite*"):
+        file.unlink()
+    Store(store.path).close()
+    with pytest.raises(InputError, match="is gone"):
+        store.apply([Change(None, finding)])
+    with pytest.raises(InputError, match="is gone"):
+        store.add_diagnoses({"007": "covid"})
+
+
+def test_findings_stay_in_memory_when_the_store_can_no_longer_be_read(store, finding):
+    document = document_for(store, finding)
+    document.commit("draw", [Change(None, finding)])
+    store.close()
+    with pytest.raises(InputError, match="Cannot read"):
+        document.reload()
+    assert list(document) == [finding]

@@ -61,29 +61,27 @@ class Document:
         """Take in the saved findings of more images, by digest. Returns whether there were any."""
         self._places.update(places)
         saved = self.store.of_images(places)
-        for finding in saved:
-            self._remember(Change(None, finding))
-        # Cohorts find images by path, so a series that has moved tells the store where it is now.
-        moved = [f for f in saved if f.place.path != places[f.digest].path and not exists(f.place.path)]
-        with suppress(InputError):
-            self.store.apply(Change(finding, self._by_id[finding.id]) for finding in moved)
+        self._take_in(saved)
         return bool(saved)
 
     def reload_if_changed(self) -> bool:
         """Read everything again if another window has written to the store."""
-        seen, self._outside_changes = self._outside_changes, self.store.outside_changes()
-        if seen != self._outside_changes:
-            self.reload()
-        return seen != self._outside_changes
+        if (latest := self.store.outside_changes()) == self._outside_changes:
+            return False
+        self.reload()
+        self._outside_changes = latest
+        return True
 
     def reload(self) -> None:
+        """If the store cannot be read, what is in memory stays: it may be all there is to export."""
+        saved = self.store.of_images(self._places)
         self._by_id.clear()
         self._by_image.clear()
-        self.attach(self._places)
+        self._take_in(saved)
 
     def commit(self, title: str, changes: Sequence[Change], merge: bool = False) -> None:
         """With `merge`, a run of like edits to one finding, such as typing, is one step to undo."""
-        self._apply(changes)
+        changes = self._apply(changes)
         self._undone.clear()
         last = self._done[-1] if self._done and self._may_merge else None
         if merge and last and last.title == title and last.changes[0].after == changes[0].before:
@@ -101,19 +99,30 @@ class Document:
     def _replay(self, source: list[Step], target: list[Step]) -> Sequence[Change]:
         if not source:
             return ()
-        changes = tuple(change.reversed() for change in reversed(source[-1].changes))
+        changes = [change.reversed() for change in reversed(source[-1].changes)]
         touched = {finding.digest for change in changes for finding in change if finding}
         if source[-1].title not in (IMPORT, LINK) and not touched <= self._places.keys():
             raise InputError("That step was on an image that is not loaded, so it is left as it is.")
-        self._apply(changes)
-        target.append(Step(source.pop().title, changes))
+        changes = self._apply(changes)
+        target.append(Step(source.pop().title, tuple(changes)))
         self._may_merge = False
         return changes
 
-    def _apply(self, changes: Sequence[Change]) -> None:
-        self.store.apply(changes)
-        for change in changes:
+    def _apply(self, changes: Sequence[Change]) -> list[Change]:
+        """As they were made: undo must bring back another window's words too."""
+        made = self.store.apply(changes)
+        for change in made:
             self._remember(change)
+        return made
+
+    def _take_in(self, saved: list[Finding]) -> None:
+        for finding in saved:
+            self._remember(Change(None, finding))
+        # Cohorts find images by path, so a series that has moved tells the store where it is now.
+        stale = [f for f in saved if f.place.path != self._places[f.digest].path]
+        if moved := [Change(f, self._by_id[f.id]) for f in stale if not exists(f.place.path)]:
+            with suppress(InputError):
+                self.store.apply(moved)
 
     def _remember(self, change: Change) -> None:
         before, after = change

@@ -1,10 +1,11 @@
 """The SQLite store of findings. A change is on disk when `apply` returns."""
 
+import errno
 import json
 import os
 import sqlite3
-from collections.abc import Collection, Iterable, Mapping
-from functools import lru_cache
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -49,22 +50,26 @@ _COLUMNS = (
     *("patient", "sop_uid", "kind", "label", "note", "created", "points"),
     *("mask", "method", "confirmed", "link", "risk", "lobe"),
 )
-_INSERT = f"INSERT INTO findings ({', '.join(_COLUMNS)}) VALUES ({', '.join('?' * len(_COLUMNS))})"
+_SELECT = f"SELECT {', '.join(_COLUMNS)} FROM findings"
+_INSERT = f"INSERT OR REPLACE INTO findings ({', '.join(_COLUMNS)}) VALUES ({', '.join('?' * len(_COLUMNS))})"
 # These only make sense together.
-_GEOMETRY = {*Rect._fields, "points", "mask", "method", "confirmed"}
+_GEOMETRY = {*Rect._fields, "kind", "points", "mask", "method", "confirmed"}
 _BUSY_SECONDS = 2
+_Row = tuple[Any, ...]
 
 
 class Store:
-    def __init__(self, path: Path | None) -> None:
-        """A path of None keeps findings in memory only."""
+    def __init__(self, path: Path | None, copy_of: Path | None = None) -> None:
+        """A path of None keeps findings in memory only. They may start as a copy of a store, which is only read."""
         self.path = path
-        with blaming(f"Cannot open the findings store {path}", sqlite3.Error, OSError):
-            if path:
-                folders.ensure_private(path)
+        with blaming(f"Cannot open the findings store {path or copy_of}", sqlite3.Error, OSError):
+            self._file = _claim(path) if path else None
             self._connection = sqlite3.connect(path or ":memory:", timeout=_BUSY_SECONDS)
             try:
-                self._upgrade()
+                if copy_of:
+                    with closing(_connect_to_read(copy_of)) as original:
+                        original.backup(self._connection)
+                self._upgrade(path or copy_of)
             except BaseException:
                 self.close()
                 raise
@@ -96,38 +101,52 @@ class Store:
         return dict(self._query("SELECT patient, diagnosis FROM diagnoses"))
 
     def add_diagnoses(self, diagnoses: Mapping[str, str]) -> None:
-        with blaming(f"The diagnoses were not saved to {self.path}", sqlite3.Error), self._connection:
+        with self._writing("The diagnoses were not saved"):
             self._connection.executemany("INSERT OR REPLACE INTO diagnoses VALUES (?, ?)", diagnoses.items())
 
-    def apply(self, changes: Iterable[Change]) -> None:
-        """All of them or none."""
-        # An open file can still be written once it is deleted, or its disk is gone.
-        if self.path and not self.path.is_file():
-            raise InputError(f"The change was not saved: {self.path} is gone. Export your findings now.")
-        with blaming(f"The change was not saved to {self.path}", sqlite3.Error), self._connection:
-            for before, after in changes:
-                if after:
-                    row = _as_row(after)
-                    self._connection.execute(
-                        _upsert(_changed(_as_row(before), row) if before else _COLUMNS), row
-                    )
-                elif before:
-                    self._connection.execute("DELETE FROM findings WHERE id = ?", (before.id,))
+    def apply(self, changes: Iterable[Change]) -> list[Change]:
+        """All of them or none. Returns them as they were made, with what other windows had saved meanwhile."""
+        with self._writing("The change was not saved"):
+            return list(map(self._make, changes))
+
+    @contextmanager
+    def _writing(self, failure: str) -> Iterator[None]:
+        if not self._is_in_place():
+            raise InputError(f"{failure}: {self.path} is gone. Export your findings now.")
+        with blaming(f"{failure} to {self.path}", sqlite3.Error), self._connection:
+            self._connection.execute("BEGIN IMMEDIATE")
+            yield
+
+    def _is_in_place(self) -> bool:
+        """An open file can still be written once it is deleted or replaced, or its disk is gone."""
+        try:
+            return not (self.path and self._file) or os.path.samestat(self._file, self.path.stat())
+        except OSError:
+            return False
+
+    def _make(self, change: Change) -> Change:
+        execute, (before, after) = self._connection.execute, change
+        if not (finding := after or before):
+            return change
+        saved = execute(f"{_SELECT} WHERE id = ?", (finding.id,)).fetchone()
+        if not after:
+            execute("DELETE FROM findings WHERE id = ?", (finding.id,))
+            return Change(_from_row(saved), None) if saved else change
+        row = _merged(saved, _as_row(before), _as_row(after)) if saved and before else _as_row(after)
+        execute(_INSERT, row)
+        return Change(_from_row(saved), _from_row(row)) if saved else change
 
     def _select(self, condition: str, *parameters: str) -> list[Finding]:
-        query = f"SELECT {', '.join(_COLUMNS)} FROM findings {condition} ORDER BY created, id"
-        return list(map(_from_row, self._query(query, *parameters)))
+        return list(map(_from_row, self._query(f"{_SELECT} {condition} ORDER BY created, id", *parameters)))
 
     def _query(self, query: str, *parameters: str) -> list[Any]:
         with blaming(f"Cannot read the findings store {self.path}", sqlite3.Error):
             return self._connection.execute(query, parameters).fetchall()
 
-    def _upgrade(self) -> None:
+    def _upgrade(self, path: Path | None) -> None:
         execute = self._connection.execute
         if self._version() > SCHEMA_VERSION:
-            raise InputError(
-                f"The findings store {self.path} is from a newer Groundglass, and is left untouched."
-            )
+            raise InputError(f"The findings store {path} is from a newer Groundglass, and is left untouched.")
         execute("PRAGMA journal_mode = WAL")
         execute("PRAGMA synchronous = FULL")
         # A deleted note should not linger in the file.
@@ -145,18 +164,30 @@ class Store:
         return int(self._connection.execute("PRAGMA user_version").fetchone()[0])
 
 
-def _changed(old: tuple[object, ...], new: tuple[object, ...]) -> tuple[str, ...]:
+def _claim(path: Path) -> os.stat_result:
+    folders.ensure_private(path)
+    # SQLite would open it all the same, and leave read-only files beside it that block later changes.
+    if not (os.access(path, os.W_OK) and os.access(path.resolve().parent, os.W_OK)):
+        raise PermissionError(errno.EACCES, "It is read-only")
+    return path.stat()
+
+
+def _connect_to_read(path: Path) -> sqlite3.Connection:
+    """Changes that a crash left in the log count. Without a log, SQLite must not try to make one."""
+    path = path.resolve()
+    how = "mode=ro" if Path(f"{path}-wal").exists() else "immutable=1"
+    return sqlite3.connect(f"{path.as_uri()}?{how}", uri=True)
+
+
+def _merged(saved: _Row, old: _Row, new: _Row) -> _Row:
     """Only what changed is written over, so another window's edit of the rest stands."""
     changed = {name for name, a, b in zip(_COLUMNS, old, new, strict=True) if a != b}
-    return tuple(changed | _GEOMETRY if changed & _GEOMETRY else changed or {"id"})
+    if changed & _GEOMETRY:
+        changed |= _GEOMETRY
+    return tuple(b if name in changed else a for name, a, b in zip(_COLUMNS, saved, new, strict=True))
 
 
-@lru_cache(64)
-def _upsert(columns: tuple[str, ...]) -> str:
-    return f"{_INSERT} ON CONFLICT (id) DO UPDATE SET {', '.join(f'{name} = excluded.{name}' for name in columns)}"
-
-
-def _as_row(finding: Finding) -> tuple[object, ...]:
+def _as_row(finding: Finding) -> _Row:
     path, frame, pixel_mm, hu_range = finding.place.source
     identifiers = finding.place.patient, finding.place.sop_uid
     source = os.fsencode(path), frame, pixel_mm, *(hu_range or (None, None))
@@ -179,7 +210,7 @@ def _as_row(finding: Finding) -> tuple[object, ...]:
     )
 
 
-def _from_row(row: tuple[Any, ...]) -> Finding:
+def _from_row(row: _Row) -> Finding:
     id_, digest, rect, (path, frame, pixel_mm, black, white) = row[0], row[1], Rect(*row[2:6]), row[6:11]
     patient, sop_uid, kind, label, note, created, points, mask, method, confirmed, link, risk, lobe = row[11:]
     source = Source(Path(os.fsdecode(path)), frame, pixel_mm, None if black is None else (black, white))
@@ -192,3 +223,17 @@ def _from_row(row: tuple[Any, ...]) -> Finding:
 def open_store() -> Store:
     with blaming(f"Cannot create {folders.home()}", OSError):
         return Store(folders.ensure_home() / STORE_NAME)
+
+
+def read_store() -> Store:
+    """The saved findings, in memory: it works where nothing can be written."""
+    path = folders.home() / STORE_NAME
+    with blaming(f"Cannot open the findings store {path}", OSError):
+        return Store(None, path if path.exists() else None)
+
+
+def unsaved_store() -> Store:
+    """For when `open_store` has failed: whatever can still be read, in memory."""
+    with suppress(InputError):
+        return read_store()
+    return Store(None)

@@ -15,6 +15,7 @@ from pathlib import Path
 import msgspec
 
 from viewer import __version__, folders
+from viewer.errors import InputError, blaming
 from viewer.imaging.dicom_frames import Frame
 from viewer.imaging.dicom_tags import Tags
 from viewer.imaging.files import on_disk
@@ -154,7 +155,8 @@ def library_entries() -> list[Entry]:
 
 
 def forget_library() -> None:
-    (folders.home() / _NAME).unlink(missing_ok=True)
+    with blaming("The list of scans cannot be cleared", OSError):
+        (folders.home() / _NAME).unlink(missing_ok=True)
 
 
 def _connect() -> sqlite3.Connection:
@@ -165,7 +167,8 @@ def _connect() -> sqlite3.Connection:
         connection.executescript(f"PRAGMA synchronous = OFF; PRAGMA secure_delete = ON; {_SCHEMA}")
     except (OSError, sqlite3.Error) as error:
         if type(error) is sqlite3.DatabaseError:
-            forget_library()
+            with suppress(InputError):
+                forget_library()
         connection = sqlite3.connect(":memory:")
         connection.executescript(_SCHEMA)
     return connection
