@@ -117,3 +117,12 @@ def test_an_export_replaces_only_a_file_and_goes_through_a_link(tmp_path):
         (tmp_path / "link.csv").symlink_to("real.csv")
         export_findings([FINDING], tmp_path / "link.csv")
         assert "kept" in (tmp_path / "real.csv").read_text()
+
+
+def test_compiled_code_gets_a_temporary_folder_only_where_nothing_else_is_writable(monkeypatch):
+    monkeypatch.setattr(os, "environ", {k: v for k, v in os.environ.items() if k != "NUMBA_CACHE_DIR"})
+    folders.ensure_room_to_compile()
+    assert "NUMBA_CACHE_DIR" not in os.environ
+    monkeypatch.setattr(os, "access", lambda *_: False)
+    folders.ensure_room_to_compile()
+    assert Path(os.environ["NUMBA_CACHE_DIR"]).is_dir()

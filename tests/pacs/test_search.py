@@ -199,3 +199,42 @@ def test_saved_nodes_of_version_1_open_and_others_are_left_alone(home):
         with pytest.raises(InputError, match=words):
             load_settings()
         assert path.read_text() == content
+
+
+@pytest.fixture
+def open_image(tmp_path):
+    slices(count=1, StudyDate="20200601")[0].save_as(tmp_path / "a", enforce_file_format=True)
+    return frames_in(tmp_path / "a")[0]
+
+
+@pytest.mark.parametrize(
+    "listed",
+    [
+        {"Low dose 1 mm": 300, "Patient Protocol": 1, "Topogram": 1},
+        {"Low dose lung": 300, "Mediastinum": 60},
+        {"Lung_AX": 200, "Lung_COR": 300},
+        {"Lung motion corrected": 200, "Mediastinum": 60},
+    ],
+)
+def test_a_prior_is_the_axial_lung_series(scripted, open_image, listed):
+    earlier = {"StudyDate": "20190101", "StudyInstanceUID": "1.8"}
+    series = [
+        header(slices(count=1)[0], SeriesInstanceUID=f"1.8.{k}", SeriesDescription=name, **earlier)
+        for k, name in enumerate(listed)
+    ]
+    for answer, images in zip(series, listed.values(), strict=True):
+        answer.NumberOfSeriesRelatedInstances = images
+    (prior,) = find_priors(scripted(find=answers(*series)).node, open_image).series
+    assert prior.description == next(iter(listed))
+
+
+@pytest.mark.filterwarnings("ignore:Invalid value for VR DA")
+def test_a_later_study_with_dots_in_its_date_is_no_prior(scripted, open_image):
+    priors = find_priors(scripted(find=answers(study("1.8", StudyDate="2020.12.01"))).node, open_image)
+    assert (priors.series, priors.remarks) == ([], ["Studies left out: 1 later than this study."])
+
+
+def test_priors_are_not_sought_by_another_disc_in_the_same_drive(scripted, open_image):
+    slices(count=1, PatientID="other")[0].save_as(open_image.path, enforce_file_format=True)
+    with pytest.raises(InputError, match="another study"):
+        find_priors(scripted(find=answers()).node, open_image)

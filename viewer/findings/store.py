@@ -1,6 +1,5 @@
 """The SQLite store of findings. A change is on disk when `apply` returns."""
 
-import errno
 import json
 import os
 import sqlite3
@@ -168,7 +167,7 @@ def _claim(path: Path) -> os.stat_result:
     folders.ensure_private(path)
     # SQLite would open it all the same, and leave read-only files beside it that block later changes.
     if not (os.access(path, os.W_OK) and os.access(path.resolve().parent, os.W_OK)):
-        raise PermissionError(errno.EACCES, "It is read-only")
+        raise InputError(f"The findings store {path} is read-only.")
     return path.stat()
 
 

@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
@@ -14,7 +14,7 @@ from pydicom.datadict import keyword_dict
 from pydicom.dataelem import RawDataElement
 from pydicom.tag import BaseTag
 
-from viewer.errors import InputError, cause_of
+from viewer.errors import InputError, blaming, cause_of
 from viewer.imaging.dicom_elements import PIXEL_DATA, find_elements, fragments_are_whole, starts_an_element
 from viewer.imaging.dicom_tags import KEYWORDS, Tags, Ungrouped, as_numbers, as_text, describe
 from viewer.imaging.files import open_file
@@ -97,6 +97,17 @@ def read_frames(path: Path) -> list[Frame]:
     except Exception as error:  # Damage surfaces in pydicom as almost any error.
         raise InputError(f"its header is damaged ({type(error).__name__})") from error
     return frames
+
+
+def header_texts(frame: Frame, keywords: Iterable[str]) -> dict[str, str]:
+    """Tags that `Tags` does not keep, from the file of an image that is open."""
+    with blaming(f"Cannot read {frame.path} again", Exception), open_file(frame.path) as file:
+        header = pydicom.dcmread(file, stop_before_pixels=True, force=True)
+        texts = {key: as_text(header.get(key)) for key in (*keywords, "PatientID", "StudyInstanceUID")}
+    # A CD drive gives every patient the same paths.
+    if (texts["PatientID"], texts["StudyInstanceUID"]) != (frame.tags.patient_id, frame.tags.study_uid):
+        raise InputError(f"{frame.path} now holds another study than the one that is open. Open it again.")
+    return texts
 
 
 def _read_plain(file: BinaryIO, path: Path) -> list[Frame] | None:

@@ -66,7 +66,7 @@ class Preferences(msgspec.Struct):
             suppress(OSError, UnicodeError),
             folders.replacing(folders.ensure_home() / "settings.json") as partial,
         ):
-            partial.touch(0o600)
+            folders.ensure_private(partial)
             partial.write_bytes(msgspec.json.encode(self))
 
 

@@ -3,16 +3,13 @@
 import re
 from dataclasses import dataclass, replace
 
-import pydicom
-
-from viewer.errors import InputError, blaming
+from viewer.errors import InputError
 from viewer.exchange.pacs.nodes import Node
 from viewer.exchange.pacs.query import Query
-from viewer.exchange.pacs.records import SeriesRecord, StudyRecord
+from viewer.exchange.pacs.records import STUDY_KEYS, SeriesRecord, StudyRecord
 from viewer.exchange.pacs.search import find_series, find_studies
-from viewer.imaging.dicom_frames import Frame
+from viewer.imaging.dicom_frames import Frame, header_texts
 from viewer.imaging.dicom_tags import Tags
-from viewer.imaging.files import open_file
 from viewer.imaging.identity import patient_doubt
 from viewer.progress import Progress
 
@@ -22,7 +19,10 @@ _ELSEWHERE = re.compile(
     r"head|brain|skull|cran|sinus|neck|spine|abd|pelv|kidney|renal|liver|\bhip|knee|ankle|foot|wrist|extrem",
     re.IGNORECASE,
 )
-_DERIVED = re.compile(r"\b(cor|sag)|mip|scout|topo|locali[sz]er|surview|dose|monitor", re.IGNORECASE)
+_DERIVED = re.compile(
+    r"(?<![a-z])(cor(?!r)|sag)|mip|scout|topo|locali[sz]er|surview|dose.?(rep|rec|info)|monitor",
+    re.IGNORECASE,
+)
 _FEW_IMAGES = 5
 
 
@@ -39,8 +39,7 @@ def find_priors(node: Node, frame: Frame, progress: Progress | None = None) -> P
     tags = frame.tags
     if not tags.patient_id:
         raise InputError("This series has no patient ID to find priors by.")
-    with blaming(frame.path, OSError), open_file(frame.path) as file:
-        own = StudyRecord.of(pydicom.dcmread(file, stop_before_pixels=True, force=True))
+    own = StudyRecord.of(header_texts(frame, STUDY_KEYS.values()))
     found = find_studies(node, Query(patient_id=tags.patient_id, modality="CT"), progress)
     others = [study for study in found.records if study.uid != own.uid]
     theirs = [study for study in others if _same_patient(tags, own, study)]
@@ -94,8 +93,8 @@ def _rank(series: SeriesRecord, tags: Tags) -> tuple[int, ...]:
     images = series.images or _FEW_IMAGES
     return (
         _is_elsewhere(series.description),
-        bool(_DERIVED.search(series.description)),
         images < _FEW_IMAGES,
+        bool(_DERIVED.search(series.description)),
         not tags.description or series.description.casefold() != tags.description.casefold(),
         "lung" not in series.description.casefold(),
         -images,

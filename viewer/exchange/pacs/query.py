@@ -44,7 +44,7 @@ class Query:
         return (
             all(asked.strip().casefold() in ("", given.casefold()) for asked, given in exact)
             and all(w.casefold() in study.patient_name.casefold() for w in self._words if _SPECIAL.search(w))
-            and (not study.date or first <= study.date.replace(".", "") <= (last or "A"))
+            and (not study.date or first <= study.date <= (last or "A"))
             and (not (self.modality and study.modalities) or self.modality in study.modalities.split("\\"))
         )
 

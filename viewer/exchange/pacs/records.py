@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from pydicom import Dataset
@@ -55,9 +56,13 @@ class StudyRecord:
     images: int | None = None
 
     @classmethod
-    def of(cls, dataset: Dataset) -> StudyRecord:
+    def of(cls, dataset: Dataset | Mapping[str, str]) -> StudyRecord:
+        texts = {field: text_of(dataset, keyword) for field, keyword in STUDY_KEYS.items()}
+        # Old archives write 2020.12.31 and 14:30, which would not sort among the others.
+        for field, separator in (("date", "."), ("birth_date", "."), ("time", ":")):
+            texts[field] = texts[field].replace(separator, "")
         return cls(
-            **{field: text_of(dataset, keyword) for field, keyword in STUDY_KEYS.items()},
+            **texts,
             series=count_of(dataset, STUDY_COUNTS["series"]),
             images=count_of(dataset, STUDY_COUNTS["images"]),
         )
@@ -87,7 +92,7 @@ def is_uid(text: str) -> bool:
     return bool(_UID.fullmatch(text))
 
 
-def text_of(dataset: Dataset, keyword: str) -> str:
+def text_of(dataset: Dataset | Mapping[str, str], keyword: str) -> str:
     try:
         text = as_text(dataset.get(keyword))
     except Exception:  # Damage surfaces in pydicom as almost any error.
@@ -95,6 +100,6 @@ def text_of(dataset: Dataset, keyword: str) -> str:
     return "".join(each if each.isprintable() else " " for each in text[:_MAX_CHARACTERS]).strip()
 
 
-def count_of(dataset: Dataset, keyword: str) -> int | None:
+def count_of(dataset: Dataset | Mapping[str, str], keyword: str) -> int | None:
     text = text_of(dataset, keyword)
     return int(text) if text.isdecimal() and len(text) < 10 else None

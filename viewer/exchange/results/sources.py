@@ -6,17 +6,15 @@ from collections import Counter
 from copy import deepcopy
 from typing import Any, NamedTuple
 
-import pydicom
 from pydicom import Dataset, uid
 from pydicom.valuerep import DA, TM, format_number_as_ds
 
 from viewer import __version__
-from viewer.errors import InputError, blaming
+from viewer.errors import InputError
 from viewer.exchange.report.contents import Report
 from viewer.exchange.results.record import stand_in_uid
 from viewer.exchange.words import one_line
-from viewer.imaging.dicom_tags import as_text
-from viewer.imaging.files import open_file
+from viewer.imaging.dicom_frames import header_texts
 
 MAKER = "Groundglass"
 _UTF_8 = "ISO_IR 192"
@@ -51,7 +49,7 @@ class Sources:
         self._salt = "" if report.has_identifiers else secrets.token_hex()
         self._uses = Counter((frame.sop_uid, frame.number) for frame in stack.frames)
         self._made_up = False
-        texts = self._read_again()
+        texts = header_texts(stack.frames[0], (*_REQUIRED, *_OPTIONAL, "SOPClassUID"))
         self.sop_class = texts["SOPClassUID"] if _UID.fullmatch(texts["SOPClassUID"]) else uid.CTImageStorage
         self._common = self._common_header(texts)
 
@@ -96,19 +94,6 @@ class Sources:
         if not self._identifiers:
             dataset.PatientIdentityRemoved = "YES"
             dataset.DeidentificationMethod = "No patient or study attributes, dates or notes; new UIDs"
-
-    def _read_again(self) -> dict[str, str]:
-        tags, path = self._stack.tags, self._stack.frames[0].path
-        with blaming(f"Cannot read {path} again", Exception), open_file(path) as file:
-            read = pydicom.dcmread(file, stop_before_pixels=True, force=True)
-            texts = {
-                key: as_text(read.get(key))
-                for key in (*_REQUIRED, *_OPTIONAL, "StudyInstanceUID", "SOPClassUID")
-            }
-        # A CD drive gives every patient the same paths.
-        if (texts["PatientID"], texts["StudyInstanceUID"]) != (tags.patient_id, tags.study_uid):
-            raise InputError(f"{path} now holds another study than the one that is open. Open it again.")
-        return texts
 
     def _common_header(self, texts: dict[str, str]) -> Dataset:
         common, tags, first = Dataset(), self._stack.tags, self._digest(0)

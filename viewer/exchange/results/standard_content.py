@@ -24,7 +24,7 @@ from viewer.imaging.runs import runs_of
 _ROUND_LESIONS = (SCT.Nodule, SCT.Mass, SCT.Neoplasm, SCT.NeoplasmPrimary, SCT.Lesion)
 _OPACITIES = (DCM.Opacity, DCM.AbnormalOpacity, DCM.GroundGlassOpacity)
 _MARGIN_AROUND_MASK = 3
-# Of a pixel, and of the step between slices.
+# In pixels within a slice, and in mm across it.
 _SAME_PLACE = 0.1
 
 
