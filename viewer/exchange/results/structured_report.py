@@ -138,7 +138,7 @@ def _volume_group(entry: Entry, volume_mm3: float, segmentation: Any) -> Any:
 def _region(mark: Mark, image: sr.SourceImageForRegion) -> sr.ImageRegion:
     # highdicom looks the image's class up, and knows no retired or private one.
     region = sr.ImageRegion(*_outline(mark), sr.SourceImageForRegion(uid.CTImageStorage, stand_in_uid()))
-    region.ContentSequence = sr.ContentSequence([image])
+    region.ContentSequence = [image]
     return region
 
 
