@@ -62,7 +62,7 @@ def _edit_until_killed(scan, seed, log):
     def announced(changes):
         changes = list(changes)
         tell("saving", {(after or before).id: after and hash(after.content) for before, after in changes})
-        apply(changes)
+        return apply(changes)
 
     window.store.apply = announced
     session.findings_changed.connect(lambda: tell("shown", digests(session.findings)))

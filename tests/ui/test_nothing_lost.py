@@ -1,6 +1,7 @@
 import json
 import os
 import random
+import re
 import shutil
 import sqlite3
 import subprocess
@@ -10,9 +11,16 @@ from pathlib import Path
 
 import pytest
 
-from tests.samples import write_stack
+from tests.findings.test_read_only import FINDING
+from tests.samples import read_table, write_stack
 from tests.ui.random_edits import edit_at_random
+from tests.unprivileged import make_read_only, unprivileged
+from viewer.findings.finding import Change
+from viewer.findings.store import STORE_NAME, Store
+from viewer.folders import ensure_home
 from viewer.imaging.rect import Rect
+from viewer.ui.application import create_application
+from viewer.ui.main_window import MainWindow
 
 
 @pytest.fixture
@@ -42,7 +50,9 @@ def test_random_actions_stay_in_step_with_the_store_and_all_undo(start, scan, se
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 def test_a_killed_window_loses_nothing_that_it_showed(scan, home):
     command = [sys.executable, "-m", "tests.ui.random_edits", scan, home / "killed", "6"]
-    outcome = json.loads(subprocess.check_output(command, cwd=Path(__file__).parents[2], timeout=120))
+    done = subprocess.run(command, cwd=Path(__file__).parents[2], timeout=120, capture_output=True, text=True)
+    assert "Traceback" not in done.stderr
+    outcome = json.loads(done.stdout)
     assert (outcome["kills"], outcome["lost"], outcome["changes"] > 0) == (6, 0, True)
 
 
@@ -90,3 +100,25 @@ def test_a_store_from_a_newer_version_is_refused_in_the_window_and_untouched(sta
     reader.draw(Rect(2, 2, 8, 8))
     assert "NOT being saved" in reader.window.unsaved.text()
     assert (home / "findings.sqlite").read_bytes() == before
+
+
+def test_findings_can_be_exported_once_the_store_cannot_be_read(start, scan, answer_dialogs, tmp_path):
+    reader = start(scan)
+    reader.draw(Rect(2, 2, 8, 8))
+    reader.window.store.close()
+    answer_dialogs(tmp_path / "last.csv")
+    reader.read.exchange.export_table(everything=False)
+    reader.settle()
+    assert [row["width"] for row in read_table(tmp_path / "last.csv")] == ["8"]
+
+
+@unprivileged
+def test_a_read_only_home_shows_its_findings_under_a_banner(scratch):
+    with closing(Store(ensure_home() / STORE_NAME)) as store:
+        store.apply([Change(None, FINDING)])
+    make_read_only(scratch / "home")
+    create_application()
+    window = MainWindow()
+    assert re.search("NOT being saved.*read-only", window.unsaved.text())
+    assert window.store.everything() == [FINDING]
+    window.close()

@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from viewer import __version__
+from viewer import __version__, folders
 from viewer.cli.collection import collection
 from viewer.cli.export import export
 from viewer.cli.inspect import demo, info, models, weights
@@ -68,6 +68,7 @@ def main() -> None:
     # Imports and table rows make many objects and little garbage, and a last collection would take 0.3 s.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    folders.ensure_room_to_compile()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     groundglass(prog_name="groundglass")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -135,6 +136,8 @@ def study(table: str, out: Path, **options: Any) -> None:
         for folder in (out, model_path.parent) if model_path else (out,):
             with blaming(f"Cannot create {folder}", OSError):
                 folder.mkdir(parents=True, exist_ok=True)
+            with blaming(f"Cannot write to {folder}", OSError):
+                tempfile.TemporaryFile(dir=folder).close()
         result = run_study(cohort, settings, external, progress)
         progress.begin("Writing the results")
         outputs = tabulate(result, extras)
@@ -151,13 +154,13 @@ def study(table: str, out: Path, **options: Any) -> None:
 
 
 def _source(table: str, options: dict[str, Any]) -> CohortSource:
-    from viewer.findings.store import open_store
+    from viewer.findings.store import read_store
     from viewer.findings.table import cohort_sheet
     from viewer.learning import sources
     from viewer.learning.description import read_description
 
     if table == "findings" and not Path(table).is_file():
-        source = sources.CohortSource(cohort_sheet(open_store()))
+        source = sources.CohortSource(cohort_sheet(read_store()))
     elif table.startswith("example:"):
         source = sources.example(table.removeprefix("example:"))
     else:

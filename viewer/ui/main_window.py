@@ -19,7 +19,7 @@ from PySide6.QtWidgets import (
 
 from viewer import DISCLAIMER, __version__
 from viewer.errors import InputError
-from viewer.findings.store import Store, open_store
+from viewer.findings.store import Store, open_store, unsaved_store
 from viewer.opinion.model import SUFFIX
 from viewer.progress import Progress
 from viewer.ui.actions import add_action, fit_captions, key_sheet
@@ -127,7 +127,7 @@ class MainWindow(QMainWindow):
         except InputError as error:
             self.unsaved.setText(f"Findings are NOT being saved: export them before you close. {error}")
             self.unsaved.show()
-            return Store(None)
+            return unsaved_store()
 
     def _add_commands(self) -> None:
         self.menus = {

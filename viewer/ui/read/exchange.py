@@ -31,15 +31,17 @@ class Exchange(QObject):
     def export_table(self, everything: bool) -> None:
         store = self._desk.store
         try:
-            findings, diagnoses = (
-                store.everything() if everything else self._desk.session.findings_to_export(),
-                store.diagnoses(),
-            )
+            findings = store.everything() if everything else self._desk.session.findings_to_export()
             if not findings:
                 raise InputError("There are no findings to export.")
         except InputError as error:
             self.notices.post_error(str(error))
             return
+        diagnoses: dict[str, str] = {}
+        try:
+            diagnoses = store.diagnoses()
+        except InputError as error:
+            self.notices.post_error(f"The table will lack any diagnoses. {error}")
         if path := ask_save(
             self._widget, "Export findings as an ROI table", "findings.csv", "CSV table (*.csv)"
         ):
