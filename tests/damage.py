@@ -38,7 +38,7 @@ def opened(folder):
     scan = scan_paths([folder])
     series = Series(stack := scan.stacks[0])
     series.load()
-    told = scan.skipped or series.failures or stack.notes or scan.stacks[1:]
+    told = any(item.is_fault for item in scan.skipped) or series.failures or stack.notes or scan.stacks[1:]
     return (
         series.volume,
         np.array([frame.position or (0, 0, 0) for frame in stack.frames]),

@@ -4,7 +4,9 @@ import weakref
 import numpy as np
 from PySide6.QtCore import Qt
 
+from viewer.findings.finding import Finding
 from viewer.imaging.grid import build_grid
+from viewer.imaging.rect import Rect
 from viewer.imaging.slabs import Slab
 from viewer.ui import garbage
 from viewer.ui.read import reformat_view
@@ -45,3 +47,12 @@ def test_recent_garbage_goes_at_once_and_old_garbage_when_the_reader_looks_away(
         collector.setParent(None)
         gc.unfreeze()
         gc.enable()
+
+
+def test_a_table_that_is_imported_twice_at_once_is_saved_once(reader):
+    digest, place = next(iter(reader.session.places().items()))
+    for _ in range(2):
+        reader.read.exchange.take_imported(([Finding(digest, Rect(9, 9, 20, 20), place)], []))
+    reader.settle()
+    assert len(reader.saved) == 1
+    assert "1 were there already" in reader.notice

@@ -146,6 +146,7 @@ def test_exported_results_offer_their_findings_on_another_computer(
     assert second.notice == "DICOM results hold 2 findings of this series." and not second.saved
     assert len(second.read.opener.scan.stacks) == 1
     second.click(second.window.notices.remedy)
+    second.settle()
     assert [finding.content for finding in second.saved] == contents
     second.keys("Ctrl+Z")
 

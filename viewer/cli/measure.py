@@ -16,6 +16,7 @@ from viewer.lungs.nodules.catalogue import SHAPE_NAMES
 
 if TYPE_CHECKING:
     from viewer.imaging.roi_table import Roi
+    from viewer.imaging.scan import Scan
     from viewer.imaging.series import Series
     from viewer.imaging.stack import Stack
     from viewer.lungs.nodules.outline import Outline
@@ -90,16 +91,13 @@ def _save_mask(roi: Roi, outline: Outline, path: Path) -> None:
 
 
 def _extent(roi: Roi, outline: Outline) -> dict[str, float]:
-    from viewer.imaging.files import on_disk
+    from viewer.imaging.scan import home_of
     from viewer.lungs.nodules.volume import extent_in_series
 
     frame = roi.source.settled().as_frame()
-    # As a scan names it: without links in the path that it is given.
-    path = frame.path.resolve() if frame.count_in_file > 1 else frame.path
-    stacks = _stacks(on_disk(path if frame.count_in_file > 1 else path.parent))
-    if (path, frame.number) not in stacks:
+    if not (place := _scanned(home_of(frame)).place_of(frame)):
         raise InputError("the image belongs to no series")
-    stack, index = stacks[path, frame.number]
+    stack, index = place
     extent = extent_in_series(_loaded(stack), index, outline)
     return dict(
         zip(
@@ -111,14 +109,10 @@ def _extent(roi: Roi, outline: Outline) -> dict[str, float]:
 
 
 @lru_cache(4)
-def _stacks(path: Path) -> dict[tuple[Path, int], tuple[Stack, int]]:
+def _scanned(home: Path) -> Scan:
     from viewer.imaging.scan import scan_paths
 
-    return {
-        (frame.path, frame.number): (stack, k)
-        for stack in scan_paths([path]).stacks
-        for k, frame in enumerate(stack.frames)
-    }
+    return scan_paths([home])
 
 
 @lru_cache(1)

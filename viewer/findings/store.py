@@ -1,8 +1,9 @@
-"""The SQLite store of findings. A change is on disk when `apply` returns."""
+"""The SQLite store of findings. A change is on disk when `apply` returns. Workers may read it."""
 
 import json
 import os
 import sqlite3
+import threading
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
@@ -60,10 +61,12 @@ _Row = tuple[Any, ...]
 class Store:
     def __init__(self, path: Path | None, copy_of: Path | None = None) -> None:
         """A path of None keeps findings in memory only. They may start as a copy of a store, which is only read."""
-        self.path = path
+        self.path, self._turn = path, threading.Lock()
         with blaming(f"Cannot open the findings store {path or copy_of}", sqlite3.Error, OSError):
             self._file = _claim(path) if path else None
-            self._connection = sqlite3.connect(path or ":memory:", timeout=_BUSY_SECONDS)
+            self._connection = sqlite3.connect(
+                path or ":memory:", timeout=_BUSY_SECONDS, check_same_thread=False
+            )
             try:
                 if copy_of:
                     with closing(_connect_to_read(copy_of)) as original:
@@ -74,7 +77,8 @@ class Store:
                 raise
 
     def close(self) -> None:
-        self._connection.close()
+        with self._turn:
+            self._connection.close()
 
     def of_images(self, digests: Collection[str]) -> list[Finding]:
         return self._select("WHERE digest IN (SELECT value FROM json_each(?))", json.dumps(list(digests)))
@@ -86,6 +90,14 @@ class Store:
     def everything(self) -> list[Finding]:
         return self._select("")
 
+    def is_empty(self) -> bool:
+        return not self._query("SELECT 1 FROM findings LIMIT 1")
+
+    def image_folders(self) -> set[Path]:
+        """Those that hold an image with a finding."""
+        paths = self._query("SELECT DISTINCT path FROM findings")
+        return {Path(os.fsdecode(folder)) for folder in {os.path.dirname(path) for (path,) in paths}}  # noqa: PTH120
+
     def labels(self) -> list[str]:
         """Those in use, commonest first."""
         query = "SELECT label FROM findings WHERE label != '' GROUP BY label ORDER BY count(*) DESC LIMIT 30"
@@ -94,6 +106,10 @@ class Store:
     def outside_changes(self) -> int:
         """A number that changes when another window writes."""
         return int(self._query("PRAGMA data_version")[0][0])
+
+    def revision(self) -> tuple[int, int]:
+        """It changes when any window writes."""
+        return self.outside_changes(), self._connection.total_changes
 
     def diagnoses(self) -> dict[str, str]:
         """By patient id in lower case. They stand beside the reader's labels and never replace them."""
@@ -112,7 +128,7 @@ class Store:
     def _writing(self, failure: str) -> Iterator[None]:
         if not self._is_in_place():
             raise InputError(f"{failure}: {self.path} is gone. Export your findings now.")
-        with blaming(f"{failure} to {self.path}", sqlite3.Error), self._connection:
+        with blaming(f"{failure} to {self.path}", sqlite3.Error), self._turn, self._connection:
             self._connection.execute("BEGIN IMMEDIATE")
             yield
 
@@ -139,7 +155,7 @@ class Store:
         return list(map(_from_row, self._query(f"{_SELECT} {condition} ORDER BY created, id", *parameters)))
 
     def _query(self, query: str, *parameters: str) -> list[Any]:
-        with blaming(f"Cannot read the findings store {self.path}", sqlite3.Error):
+        with blaming(f"Cannot read the findings store {self.path}", sqlite3.Error), self._turn:
             return self._connection.execute(query, parameters).fetchall()
 
     def _upgrade(self, path: Path | None) -> None:

@@ -158,10 +158,14 @@ def _frames_of(dataset: FileDataset, path: Path) -> list[Frame]:
         raise NotAnImage(REPORT if modality == "SR" else SEGMENTATION)
     pixels = dataset.get_item(PIXEL_DATA, keep_deferred=True)
     if not isinstance(pixels, RawDataElement):
-        kind = uid.UID(dataset.get("SOPClassUID") or dataset.file_meta.get("MediaStorageSOPClassUID") or "")
-        if not kind or "Image Storage" in kind.name:
+        stated = dataset.get("SOPClassUID"), dataset.file_meta.get("MediaStorageSOPClassUID")
+        kinds = [uid.UID(each) for each in stated if each]
+        # A class that is cut short passes for a private one, but a sound private object names its series.
+        if not any(kind.keyword or "SeriesInstanceUID" in dataset for kind in kinds) or any(
+            "Image Storage" in kind.name for kind in kinds
+        ):
             raise InputError("it is truncated: the file ends before its pixels")
-        raise NotAnImage(f"not an image ({kind.name})")
+        raise NotAnImage(f"not an image ({kinds[0].name})")
     syntax = dataset.file_meta.get("TransferSyntaxUID")
     if not syntax:
         syntax = uid.ImplicitVRLittleEndian if pixels.is_little_endian else uid.ExplicitVRBigEndian

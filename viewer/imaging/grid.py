@@ -67,15 +67,17 @@ def _project_runs(layers: Pixels, mode: int) -> NDArray[np.float32]:
     out = np.empty((rows, columns), np.float32)
     for row in range(rows):
         for column in range(columns):
-            high = low = layers[0, row, column]
-            total = 0.0
-            if mode == 2:
+            extreme, total = layers[0, row, column], 0.0
+            if mode == 0:
+                for layer in range(1, count):
+                    extreme = max(extreme, layers[layer, row, column])
+            elif mode == 1:
+                for layer in range(1, count):
+                    extreme = min(extreme, layers[layer, row, column])
+            else:
                 for layer in range(count):
                     total += layers[layer, row, column]
-            else:
-                for layer in range(1, count):
-                    high, low = max(high, layers[layer, row, column]), min(low, layers[layer, row, column])
-            out[row, column] = high if mode == 0 else low if mode == 1 else total / count
+            out[row, column] = total / count if mode == 2 else extreme
     return out
 
 

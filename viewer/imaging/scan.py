@@ -3,12 +3,13 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from viewer.errors import InputError, cause_of
 from viewer.imaging.dicom_frames import NOT_DICOM, REPORT, SEGMENTATION, Frame, NotAnImage, read_frames
-from viewer.imaging.files import exists, is_zip, zip_members
+from viewer.imaging.files import exists, is_zip, on_disk, zip_members
 from viewer.imaging.source import frames_in, is_picture
 from viewer.imaging.stack import Stack, build_stacks
 from viewer.progress import Progress
@@ -64,6 +65,18 @@ class Scan:
         homes = {frame.path.parent for frame in beside.frames}
         return [item for item in faults if item.path.parent in homes]
 
+    def place_of(self, frame: Frame) -> tuple[Stack, int] | None:
+        """Its stack, and its index there."""
+        # A scan resolves the path that it is given, and no link below it.
+        path = (
+            frame.path.resolve() if _is_whole_stack(frame) else frame.path.parent.resolve() / frame.path.name
+        )
+        return self._places.get((str(path), frame.number))
+
+    @cached_property
+    def _places(self) -> dict[tuple[object, ...], tuple[Stack, int]]:
+        return {frame[:2]: (stack, k) for stack in self.stacks for k, frame in enumerate(stack.frames)}
+
     def patients(self) -> list[list[Stack]]:
         """Each patient's stacks, best first; patients in the order of their ids."""
         found: dict[tuple[str, str], list[Stack]] = {}
@@ -108,6 +121,15 @@ def scan_paths(
     if not frames:
         raise InputError(_nothing_found(paths, skipped))
     return Scan(build_stacks(frames), _excusing_programs(skipped, frames, paths))
+
+
+def home_of(frame: Frame) -> Path:
+    """What to scan for the rest of an image's series."""
+    return on_disk(frame.path if _is_whole_stack(frame) else frame.path.parent)
+
+
+def _is_whole_stack(frame: Frame) -> bool:
+    return frame.count_in_file > 1 or not frame.tags.is_dicom
 
 
 def is_result(path: Path) -> bool:

@@ -10,8 +10,7 @@ from viewer.exchange.words import counted
 from viewer.findings.finding import Change, Finding
 from viewer.findings.store import Store
 from viewer.findings.table import read_findings
-from viewer.imaging.files import on_disk
-from viewer.imaging.scan import Scan, scan_paths
+from viewer.imaging.scan import Scan, home_of, scan_paths
 from viewer.imaging.series import Series
 from viewer.imaging.source import is_picture
 from viewer.imaging.stack import Stack, build_stacks
@@ -48,20 +47,15 @@ def _by_stack(
 ) -> tuple[Scan, dict[Stack, list[tuple[Finding, int]]]]:
     """Each with its slice's index. An image's series is looked for in the image's folder."""
     frames = {source: source.as_frame() for source in dict.fromkeys(f.place.source for f in findings)}
-    # Pictures have only the calibration that the table gives them.
-    stacks = build_stacks(frame for frame in frames.values() if is_picture(frame))
-    homes = {
-        on_disk(frame.path.parent if frame.tags.is_dicom and frame.count_in_file == 1 else frame.path)
-        for frame in frames.values()
-        if not is_picture(frame)
-    }
+    homes = {home_of(frame) for frame in frames.values() if not is_picture(frame)}
     scan = scan_paths(sorted(homes), progress) if homes else Scan([], [])
-    stacks = [*scan.stacks, *stacks]
-    places = {frame[:2]: (stack, index) for stack in stacks for index, frame in enumerate(stack.frames)}
+    # Pictures have only the calibration that the table gives them.
+    pictures = build_stacks(frame for frame in frames.values() if is_picture(frame))
+    places = {frame[:2]: (stack, index) for stack in pictures for index, frame in enumerate(stack.frames)}
     found: dict[Stack, list[tuple[Finding, int]]] = {}
     for finding in findings:
         frame = frames[finding.place.source]
-        stack, index = places.setdefault(frame[:2], (Stack([frame]), 0))
+        stack, index = scan.place_of(frame) or places.setdefault(frame[:2], (Stack([frame]), 0))
         found.setdefault(stack, []).append((finding, index))
     return scan, found
 

@@ -55,7 +55,7 @@ class Retriever(QObject):
         return Cache(
             load_settings().cache_gib * 2**30,
             in_use={stack.frames[0].path.parent for stack in stacks},
-            valued={finding.place.path.parent for finding in desk.store.everything()},
+            valued=desk.store.image_folders(),
         )
 
     def fetch(self, node: Node, wanted: Sequence[SeriesRecord], beside: bool, caveat: str = "") -> None:

@@ -31,8 +31,8 @@ class Exchange(QObject):
     def export_table(self, everything: bool) -> None:
         store = self._desk.store
         try:
-            findings = store.everything() if everything else self._desk.session.findings_to_export()
-            if not findings:
+            own = [] if everything else self._desk.session.findings_to_export()
+            if store.is_empty() if everything else not own:
                 raise InputError("There are no findings to export.")
         except InputError as error:
             self.notices.post_error(str(error))
@@ -42,13 +42,15 @@ class Exchange(QObject):
             diagnoses = store.diagnoses()
         except InputError as error:
             self.notices.post_error(f"The table will lack any diagnoses. {error}")
-        if path := ask_save(
-            self._widget, "Export findings as an ROI table", "findings.csv", "CSV table (*.csv)"
-        ):
-            self.tasks.start(
-                lambda progress: export_findings(findings, path, diagnoses, progress),
-                lambda _: self.said.emit(f"Exported {counted(len(findings), 'finding')} to {path}"),
-            )
+        title = "Export findings as an ROI table"
+        if not (path := ask_save(self._widget, title, "findings.csv", "CSV table (*.csv)")):
+            return
+
+        def export(progress: Progress) -> str:
+            export_findings(findings := own or store.everything(), path, diagnoses, progress)
+            return f"Exported {counted(len(findings), 'finding')} to {path}"
+
+        self.tasks.start(export, self.said.emit)
 
     def import_table(self, path: Path | None = None) -> None:
         if table := path or ask_open(self._widget, "Import an ROI table"):
@@ -82,8 +84,20 @@ class Exchange(QObject):
         return "" if Identifiers.hidden else " It shows the patient's name and id; H hides them."
 
     def take_imported(self, outcome: tuple[list[Finding], list[str]]) -> None:
-        (findings, failures), session = outcome, self._desk.session
-        fresh = not_yet_saved(findings, session.store)
+        store = self._desk.store
+        seen = store.revision()
+
+        def take(fresh: list[Finding]) -> None:
+            # The same table may have been imported meanwhile.
+            if store.revision() == seen:
+                self._save_imported(fresh, *outcome)
+            else:
+                self.take_imported(outcome)
+
+        self.tasks.start(lambda _: not_yet_saved(outcome[0], store), take, visible=False)
+
+    def _save_imported(self, fresh: list[Finding], findings: list[Finding], failures: list[str]) -> None:
+        session = self._desk.session
         if fresh and not session.commit(IMPORT, [Change(None, finding) for finding in fresh]):
             return
         parts = [f"Imported {counted(len(fresh), 'finding')}."]

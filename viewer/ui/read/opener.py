@@ -13,9 +13,9 @@ from viewer.imaging.files import exists
 from viewer.imaging.identity import patient_doubt
 from viewer.imaging.image import Image
 from viewer.imaging.library import Entry, library_entries, scan_and_remember
-from viewer.imaging.scan import Scan, is_result, scan_paths
+from viewer.imaging.scan import Scan, home_of, is_result, scan_paths
 from viewer.imaging.series import Series
-from viewer.imaging.source import Source, read_image
+from viewer.imaging.source import Source, is_picture, read_image
 from viewer.imaging.stack import Stack
 from viewer.progress import Progress
 from viewer.ui.notice_bar import Notice, NoticeBar
@@ -111,9 +111,8 @@ class Opener(QObject):
 
         def find(progress: Progress) -> tuple[Scan, Stack, int]:
             frame = source.settled().as_frame()
-            scan = scan_paths([frame.path.parent], progress) if frame.tags.is_dicom else Scan([], [])
-            places = ((s, k) for s in scan.stacks for k, each in enumerate(s.frames) if each[:2] == frame[:2])
-            stack, index = next(places, (Stack([frame]), 0))
+            place = None if is_picture(frame) else scan_paths([home_of(frame)], progress).place_of(frame)
+            stack, index = place or (Stack([frame]), 0)
             return Scan([stack], []), stack, index
 
         def show(found: tuple[Scan, Stack, int]) -> None:
