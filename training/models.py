@@ -53,7 +53,7 @@ def main() -> None:
         save_sheet(
             folder / f"{name}.csv", [column for column in table[0] if any(r[column] for r in table)], table
         )
-        study = f"study example:{name} --feature-sets all --fold-column fold {options}".split()
+        study = f"study example:{name} --feature-sets all --fold-column fold --after-trials {options}".split()
         with tempfile.TemporaryDirectory() as out:
             saving = ["--out", out, "--save-model", folder / f"{name}.ggmodel"]
             subprocess.run([sys.executable, "-m", "viewer", *study, *saving], check=True)

@@ -52,7 +52,8 @@ def main() -> None:
         cells = {name: row[name] for name in _KEPT} | {"width": rect.width, "height": rect.height}
         table.append(cells | {"inputs": "pattern"} | dict(zip(PATTERN_NAMES, features, strict=True)))
     save_sheet(folder / "pneumonia.csv", list(table[0]), table)
-    study = f"study example:pneumonia --feature-sets all --classifiers {CLASSIFIER} --positive covid".split()
+    options = f"--feature-sets all --classifiers {CLASSIFIER} --positive covid --after-trials"
+    study = f"study example:pneumonia {options}".split()
     with tempfile.TemporaryDirectory() as out:
         saving = ["--out", out, "--save-model", folder / "pneumonia.ggmodel"]
         subprocess.run([sys.executable, "-m", "viewer", *study, *saving], check=True)

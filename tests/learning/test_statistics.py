@@ -106,6 +106,18 @@ def test_proportions_have_wilsons_interval_even_at_one():
         assert (estimates[name].low, estimates[name].high) == pytest.approx(expected)
 
 
+@pytest.mark.parametrize("each", [4, 9, 15])
+def test_the_interval_of_a_small_cohort_holds_the_true_auc_as_often_as_it_says(each):
+    random, labels, held = np.random.default_rng(0), np.arange(2 * each) % 2, []
+    for _ in range(300):
+        score = random.normal(size=2 * each) - labels * stats.norm.ppf(0.9) * 2**0.5
+        auc = estimate_auc(
+            pool(labels, np.arange(2 * each), np.column_stack([score, -score]), ONE_ROI, False)
+        )
+        held.append(auc.low <= 0.9 <= auc.high)
+    assert np.mean(held) > 0.92
+
+
 def test_calibration_is_a_class_weighted_logistic_fit():
     cases = two_class_cases(3000)
     logit = -np.diff(log_scores(cases.scores))

@@ -14,7 +14,7 @@ from viewer.learning.final_model import build_model
 from viewer.learning.folds import assign_folds
 from viewer.learning.settings import Settings
 from viewer.learning.study import NESTED_CHOICE, Key, run_study
-from viewer.learning.summary import cohort_summary
+from viewer.learning.summary import cohort_summary, headline
 from viewer.learning.validation import Choice, Data, cross_validate
 from viewer.progress import Cancelled, Progress
 
@@ -98,12 +98,49 @@ def test_the_audit_finds_a_shared_image_and_keeps_it_in_one_fold(cohort_table):
     cohort = select_cohort(sources.measure_source(source), Selection())
     study = run_study(cohort, replace(QUICK, audit=True, audit_columns=("Site", "ward")))
     alarms = {check.name: check.alarm for check in study.checks}
-    assert (alarms["Same image, two patients"], alarms["site alone"], alarms["ward alone"]) == (
-        True,
-        True,
-        False,
-    )
+    assert alarms["Same image, two patients"] and alarms["site alone"] and not alarms["ward alone"]
     assert study.folds[0] == study.folds[20]
+
+
+@pytest.mark.parametrize(("patients", "useless"), [(8, None), (200, False)])
+def test_the_audit_finds_a_confound_at_any_size_and_clears_one_only_with_enough(cohort_of, patients, useless):
+    rows = [
+        row | {"dose": k + 1000 * (row["label"] == "a"), "day": k // 2 % 2}
+        for k, row in enumerate(feature_rows(patients, rois=1))
+    ]
+    settings = replace(QUICK, audit=True, audit_columns=("dose", "day"))
+    alarms = {c.name: c.alarm for c in run_study(cohort_of(rows, named=["dose", "day"]), settings).checks}
+    assert (alarms["dose alone"], alarms["day alone"]) == (True, useless)
+
+
+def test_leaving_one_out_does_not_tilt_the_odds_against_the_patient_left_out(cohort_of):
+    rows = [row | {f"f{k}": 1 for k in range(6)} for row in feature_rows(8, rois=1)]
+    study = run_study(cohort_of(rows), replace(QUICK, feature_sets="all", folds=None))
+    key = Key(study.primary, "patient", "roi")
+    assert study.results[key].cases.probabilities == pytest.approx(0.5)
+    assert study_tables.folds_table(study, key).rows[-1]["fold"] == "all"
+
+
+def test_a_good_auc_whose_interval_reaches_chance_is_inconclusive(cohort_of):
+    study = run_study(cohort_of(feature_rows(6, rois=1, signal=50)), QUICK)
+    assert auc(study).low < 0.5 < 0.8 < auc(study).value
+    assert "per patient (inconclusive)" in headline(study)[0]
+
+
+def test_of_two_equal_classes_the_harmless_one_is_not_the_positive(cohort_of):
+    rows = [row | {"label": {"a": "benign", "b": "malignant"}[row["label"]]} for row in feature_rows()]
+    assert cohort_of(rows).classes == ["malignant", "benign"]
+
+
+def test_a_card_counts_excluded_rows_without_a_nodule_as_abstained():
+    source = sources.example("malignancy")
+    for row in source.sheet.rows:
+        row.cells["nodule_found"] = "no" if row.cells["label"] == "uncertain" else "yes"
+    del source.sheet.rows[300:]
+    cohort = select_cohort(sources.measure_source(source), Selection(exclude=("uncertain",)))
+    card = build_model(run_study(cohort, replace(QUICK, after_trials=True)), "m").card
+    assert card.wording.weaknesses[0].endswith("On those it answers: 100% abstained.")
+    assert card.origin.validation.endswith("chosen after trials on this cohort")
 
 
 def test_a_cancel_stops_a_fit_that_is_under_way(cohort_of):

@@ -5,10 +5,22 @@ from PySide6.QtCore import QPointF
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtTest import QTest
 
-from tests.samples import read_table, write_table
+from tests.samples import feature_rows, read_table, write_table
 from tests.ui.reader import LEFT, PLAIN
 from viewer.imaging.rect import Rect
+from viewer.ui.study.cohort_page import CohortPage
 from viewer.ui.study.model_dialog import ModelDialog
+from viewer.ui.study.relieff_page import ReliefPage
+from viewer.ui.study.result_pages import (
+    AuditPage,
+    FeaturePage,
+    FoldsPage,
+    MistakesPage,
+    ReaderPage,
+    ResultsPage,
+    SubgroupPage,
+)
+from viewer.ui.study.roc_page import RocPage
 
 
 def enter_study(reader, table=None):
@@ -20,9 +32,10 @@ def enter_study(reader, table=None):
     return reader.window.study
 
 
-def show(reader, page):
-    bar = reader.window.study.tabs.tabBar()
-    QTest.mouseClick(bar, LEFT, PLAIN, bar.tabRect(reader.window.study.tabs.indexOf(page)).center())
+def show(reader, kind):
+    tabs = reader.window.study.tabs
+    bar, page = tabs.tabBar(), tabs.page(kind)
+    QTest.mouseClick(bar, LEFT, PLAIN, bar.tabRect(tabs.indexOf(page.parent())).center())
     reader.settle()
     assert page.isVisible()
     return page
@@ -53,13 +66,13 @@ def drag_on(plot, start, end):
 def test_the_example_cohort_is_there_and_its_threshold_drags(start):
     reader = start()
     study = enter_study(reader)
-    assert [(row["class"], row["patients"]) for row in study.cohort.classes.table.rows] == [
+    assert [(row["class"], row["patients"]) for row in study.tabs.page(CohortPage).classes.table.rows] == [
         ("covid", 61),
         ("pneumonia", 133),
     ]
     study.state.load("example:pneumonia-texture")
     reader.settle()
-    page = show(reader, study.relieff)
+    page = show(reader, ReliefPage)
     assert [row["size"] for row in page.sets.table.rows] == [16, 34, 22, 16, 18]
     drag_on(page.curves.plot, (5, page.line.value()), (5, 0.006))
     threshold = study.state.settings.threshold
@@ -69,6 +82,36 @@ def test_the_example_cohort_is_there_and_its_threshold_drags(start):
     )
     reader.click(page.by_rank)
     assert study.state.settings.threshold is None
+
+
+def test_the_chosen_method_stays_named_and_says_when_it_was_changed(start):
+    reader = start()
+    setup = enter_study(reader).setup
+    reader.choose(setup.source, "example:pneumonia-texture")
+    reader.choose(setup.preset, "texture-bagging")
+    reader.settle()
+    assert setup.preset.currentText() == "Texture, ReliefF, bagged trees"
+    reader.choose(setup.folds, 5)
+    assert setup.preset.currentText() == "Texture, ReliefF, bagged trees (changed)"
+
+
+def test_a_small_cohort_just_runs_and_a_second_choice_is_not_one_made_in_advance(start, tmp_path):
+    reader = start()
+    study = enter_study(reader, write_table(tmp_path / "few.csv", feature_rows(patients=5)))
+    setup = study.setup
+    reader.click(setup.run)
+    reader.settle()
+    assert "too few patients" in setup.failure.text()
+    enter_study(reader, write_table(tmp_path / "t.csv", feature_rows(patients=8)))
+    assert (setup.folds.currentText(), setup.failure.isVisible()) == ("Leave one patient out", False)
+    for classifier, how in (("stump", "chosen in advance"), ("logistic", "chosen after trials")):
+        study.state.configure(classifiers=(classifier,), feature_sets="all", audit=False)
+        reader.click(setup.run)
+        reader.settle()
+        assert how in study.headline.text()
+        assert not study.state.results_are_stale
+    enter_study(reader, write_table(tmp_path / "more.csv", feature_rows()))
+    assert setup.folds.currentText() == "10 folds"
 
 
 def test_a_running_study_shows_progress_and_cancels(start):
@@ -103,15 +146,15 @@ def test_from_labelling_patients_to_ones_own_second_opinion(start, cohort_table,
     study = enter_study(reader)
     reader.choose(study.setup.source, "findings")
     reader.settle()
-    assert "only one class" in study.cohort.summary.text()
+    assert "only one class" in study.tabs.page(CohortPage).summary.text()
     rows = [{"Patient ID": f"{k:04}", "Diagnosis": ("Fine", "Coarse")[k % 2]} for k in range(16)]
     answer_dialogs(write_table(tmp_path / "d.csv", rows))
     reader.click(study.setup.diagnoses)
     reader.settle()
-    assert "16 of 16 patients" in reader.notice
+    assert "16 of 16 patients" in reader.window.statusBar().currentMessage()
     assert study.state.cohort.patient_counts() == [8, 8]
     assert {finding.label for finding in reader.saved} == {"fine"}
-    reader.qtbot.waitUntil(lambda: len(study.cohort.gallery.listed.thumbnails.pictures) >= 12)
+    reader.qtbot.waitUntil(lambda: len(study.tabs.page(CohortPage).gallery.listed.thumbnails.pictures) >= 12)
     run_quickly(reader)
     reader.click(study.use)
     dialog = study.findChild(ModelDialog)
@@ -131,13 +174,13 @@ def test_every_tab_of_the_results(start, cohort_table, tmp_path, answer_dialogs)
     study.setup.audit.boxes["site"].click()
     run_quickly(reader, "stump")
     assert "site alone" in study.warning.text()
-    reader.click_row(study.results.grid.view, 1, 2)
+    reader.click_row(study.tabs.page(ResultsPage).grid.view, 1, 2)
     assert study.state.key.choice == ("knn", "all")
-    reader.click(study.results.grid.copy_button)
+    reader.click(study.tabs.page(ResultsPage).grid.copy_button)
     assert QGuiApplication.clipboard().text().startswith("classifier\tbottom-16\tbottom-16_low")
-    assert show(reader, study.audit).checks.table.rows[0]["result"] == "problem"
+    assert show(reader, AuditPage).checks.table.rows[0]["result"] == "problem"
 
-    roc = show(reader, study.roc)
+    roc = show(reader, RocPage)
     drag_on(roc.curves.plot, (0.5, 0.5), (1, 1))
     reader.settle()
     assert [list(row.values())[1:] for row in roc.confusion.table.rows] == [[24, 0], [24, 0]]
@@ -148,16 +191,20 @@ def test_every_tab_of_the_results(start, cohort_table, tmp_path, answer_dialogs)
     for name, start_of_file in (("roc.png", b"\x89PNG"), ("roc.svg", b"<?xml")):
         answer_dialogs(tmp_path / name)
         reader.click(roc.curves.save_button)
+        reader.settle()
         assert (tmp_path / name).read_bytes().startswith(start_of_file)
 
     answer_dialogs(tmp_path / "folds.csv")
-    reader.click(show(reader, study.folds).folds.export_button)
+    reader.click(show(reader, FoldsPage).folds.export_button)
     assert [row["fold"] for row in read_table(tmp_path / "folds.csv")] == ["1", "2", "3", "mean"]
-    reader.choose(show(reader, study.subgroups).column, "ward")
+    reader.choose(show(reader, SubgroupPage).column, "ward")
     reader.settle()
-    assert [(row["value"], row["cases"]) for row in study.subgroups.groups.table.rows] == [("x", 8), ("y", 8)]
-    assert len(show(reader, study.features).tests.table.rows) == 34
-    page = show(reader, study.reader)
+    assert [(row["value"], row["cases"]) for row in study.tabs.page(SubgroupPage).groups.table.rows] == [
+        ("x", 8),
+        ("y", 8),
+    ]
+    assert len(show(reader, FeaturePage).tests.table.rows) == 34
+    page = show(reader, ReaderPage)
     reader.choose(page.reader, "reader_mm")
     reader.choose(page.system, "width_mm")
     reader.settle()
@@ -166,11 +213,13 @@ def test_every_tab_of_the_results(start, cohort_table, tmp_path, answer_dialogs)
 
     answer_dialogs(tmp_path)
     reader.click(study.export)
-    reader.qtbot.waitUntil((tmp_path / "study" / "report.html").exists, timeout=60_000)
+    reader.settle()
+    assert reader.window.notices.remedy.text() == "Open the report"
+    assert "<figcaption>ROC per patient" in (tmp_path / "study" / "report.html").read_text("utf-8")
     assert (tmp_path / "study" / "bland-altman-1.svg").exists()
 
-    mistake = show(reader, study.mistakes).mistakes.table.rows[0]
-    reader.click_row(study.mistakes.mistakes.view, 0)
+    mistake = show(reader, MistakesPage).mistakes.table.rows[0]
+    reader.click_row(study.tabs.page(MistakesPage).mistakes.view, 0)
     reader.settle()
     row = read_table(cohort_table)[mistake["row"] - 2]
     series = reader.session.series
@@ -199,7 +248,7 @@ def test_a_picture_opens_from_the_gallery_and_its_findings_export(start, tmp_pat
     }
     reader = start()
     study = enter_study(reader, write_table(tmp_path / "t.csv", [row | {"label": "a", "patient": "1"}]))
-    reader.click_row(study.cohort.gallery, 0)
+    reader.click_row(study.tabs.page(CohortPage).gallery, 0)
     reader.settle()
     assert reader.viewport.callout[0] == "4.5 × 4.5 mm"
     reader.draw(Rect(20, 10, 12, 12))

@@ -78,6 +78,9 @@ def _several(*names: str, **settings: Any) -> Callable[[Command], Command]:
 @click.option("--leave-one-out", is_flag=True, help="A fold for every patient.")
 @click.option("--seed", type=click.IntRange(0, 2**31), default=0, show_default=True)
 @click.option("--no-class-weights", is_flag=True, help="Let common classes weigh more in training.")
+@click.option(
+    "--after-trials", is_flag=True, help="Say that the first choice was made after trials on this cohort."
+)
 @click.option("--test", type=_FILE, help="An external table of other patients.")
 @click.option("--paper-protocol", is_flag=True, help="Also run the published protocol, which leaks.")
 @_several("--audit", metavar="COLUMNS", help="Check whether these columns alone separate the classes.")
@@ -121,6 +124,7 @@ def study(table: str, out: Path, **options: Any) -> None:
         paper_protocol=options["paper_protocol"] or usual.paper_protocol,
         audit=not options["no_audit"],
         audit_columns=options["audit"],
+        after_trials=options["after_trials"],
     )
     if preset:
         options = _with_preset(options, preset)
@@ -217,11 +221,8 @@ def _draw_and_report(result: Study, outputs: Outputs, out: Path) -> None:
     except InputError as error:
         save_report(result, outputs, (), out)
         raise InputError(f"The tables and the report are written, but not the plots. {error}") from error
-    from viewer.render.plot import ensure_application
-    from viewer.render.study_files import save_drawing, study_drawings
+    from viewer.render.study_files import drawing_files, save_plots, study_drawings
 
-    ensure_application()
     drawings = study_drawings(result, outputs)
-    for name, draw in drawings.items():
-        save_drawing(draw, out, name)
+    save_plots(drawing_files(drawings, out))
     save_report(result, outputs, drawings, out)

@@ -13,8 +13,8 @@ from viewer.learning import cohort_tables, study_tables
 from viewer.learning.cohort import Cohort
 from viewer.learning.statistics import Agreement
 from viewer.learning.study import Key, Study
-from viewer.learning.summary import LEVEL_TITLES, cohort_summary, headline
-from viewer.learning.table import Table, cell_for_reading, column_title
+from viewer.learning.summary import LEVEL_TITLES, choice_title, cohort_summary, headline
+from viewer.learning.table import Record, Table, cell_for_reading, column_title
 from viewer.learning.validation import Choice
 from viewer.opinion.functions import WITH_OUTLINE, WITH_TEXTURE
 
@@ -38,6 +38,7 @@ _OPTIONAL_FILES = (
             "external-roc-*",
             "external-calibration-*",
             "bland-altman-*",
+            *("accuracy", "sensitivity", "specificity"),
             "roc-patient",
             "calibration-patient",
         )
@@ -48,7 +49,9 @@ _STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #1d232a; max-width: 1100px; margin: 2em auto; padding: 0 1em }
 table { border-collapse: collapse; font-size: 13px; margin: 1em 0; display: block; overflow-x: auto }
 th, td { padding: 3px 10px; border-bottom: 1px solid #dde1e6; text-align: left; vertical-align: top }
-img { width: 49%; min-width: 420px } h2 { margin-top: 1.8em } .muted { color: #5c6672 }
+figure { display: inline-block; width: 49%; min-width: 420px; margin: 0.5em 0 } img { width: 100% }
+figcaption { font-weight: 600 } h2 { margin-top: 1.8em } .muted { color: #5c6672 }
+.first { font-weight: 600; background: #eef4f6 } .problem { color: #a3261a; font-weight: 600 }
 """
 
 
@@ -150,10 +153,14 @@ def save_report(study: Study, outputs: Outputs, plots: Collection[str], folder: 
 
 
 def _page(study: Study, found: dict[str, Table], plots: Collection[str]) -> str:
-    cohort = study.cohort
+    cohort, first = study.cohort, choice_title(study.primary)
 
     def pictures(*prefixes: str) -> str:
-        return "".join(f'<img src="{name}.png" alt="{name}">' for name in plots if name.startswith(prefixes))
+        return "".join(
+            f'<figure><figcaption>{_caption(name)}</figcaption><img src="{name}.png" alt="{name}"></figure>'
+            for name in plots
+            if name.startswith(prefixes)
+        )
 
     def section(title: str, name: str, remark: str = "", columns: Sequence[str] = ()) -> str:
         return (
@@ -178,13 +185,18 @@ def _page(study: Study, found: dict[str, Table], plots: Collection[str]) -> str:
             "muted",
         ),
         section("Audit: what else could explain this?", "audit", columns=("check", "result", "finding")),
-        pictures("roc", "external-roc"),
+        f"<h2>ROC curves</h2>{pictures('roc', 'external-roc')}" if plots else "",
         *(_results(study, found["metrics"], level) for level in study.levels()),
         pictures("accuracy", "sensitivity", "specificity"),
-        section("Each choice against the one made in advance", "comparisons"),
-        section("Folds", "folds", "Per ROI, for the choice made in advance."),
+        section(
+            f"Each choice against {first}",
+            "comparisons",
+            "A positive difference means a higher AUC than that.",
+            ("classifier", "feature_set", "level", "auc", "difference", "p", "p_holm", "test"),
+        ),
+        section("Folds", "folds", f"Per ROI, for {first}."),
         section("Folds of the published protocol", "paper-folds", "They leak, and are not evidence."),
-        f"<h2>Calibration</h2>{pictures('calibration', 'external-calibration')}",
+        f"<h2>Calibration</h2>{pictures('calibration', 'external-calibration')}" if plots else "",
         section(
             "Subgroups",
             "subgroups",
@@ -215,11 +227,17 @@ def _results(study: Study, metrics: Table, level: str) -> str:
     order = {choice: k for k, choice in enumerate(study.validated)}
     rows = [row for row in metrics.rows if row["level"] == level]
     rows.sort(key=lambda row: order[row["classifier"], row["feature_set"]])  # type: ignore[index]
-    remark = "The best of many rows is flattered by the choice; 'best-nested' is what choosing really earns."
+    remark = "The first choice is in bold. The best of many rows is flattered; “Best, nested” is what picking earns."
     if level == "roi" and study.settings.paper_protocol:
-        remark += " Rows of the 'paper' protocol leak, and are not evidence."
+        remark += " Rows of the published protocol leak, and are not evidence."
     table = _table(Table(rows), ("classifier", "feature_set", "protocol", *_HEADLINE_COLUMNS))
     return f"<h2>Results {LEVEL_TITLES[level]}</h2>{_paragraph(remark * (len(study.choices) > 1), 'muted')}{table}"
+
+
+def _caption(name: str) -> str:
+    words = {"roc": "ROC", "bland": "Bland–Altman", "altman": "", "relieff": "ReliefF weights"} | LEVEL_TITLES
+    caption = " ".join(words.get(word, word) for word in name.split("-"))
+    return caption[0].upper() + caption[1:]
 
 
 def _paragraph(text: str, style: str = "") -> str:
@@ -229,8 +247,11 @@ def _paragraph(text: str, style: str = "") -> str:
 def _table(table: Table, columns: Sequence[str] = ()) -> str:
     columns = columns or table.columns
     head = "".join(f"<th>{html.escape(column_title(column))}</th>" for column in columns)
-    body = (
-        "".join(f"<td>{html.escape(cell_for_reading(row.get(column)))}</td>" for column in columns)
-        for row in table.rows
-    )
-    return f"<table><tr>{head}</tr>{''.join(f'<tr>{cells}</tr>' for cells in body)}</table>"
+    return f"<table><tr>{head}</tr>{''.join(_row(row, columns) for row in table.rows)}</table>"
+
+
+def _row(row: Record, columns: Sequence[str]) -> str:
+    first = row.get("chosen_in_advance") and row["protocol"] != "paper"
+    style = "problem" if row.get("result") == "problem" else "first" if first else ""
+    cells = "".join(f"<td>{html.escape(cell_for_reading(row, column))}</td>" for column in columns)
+    return f'<tr class="{style}">{cells}</tr>'

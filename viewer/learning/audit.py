@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from viewer.arrays import Indices, Values
-from viewer.learning.cases import ONE_ROI, WHOLE_PATIENT, Cases, has_mixed_patients, pool
+from viewer.learning.cases import ONE_ROI, VERY_FEW_PATIENTS, WHOLE_PATIENT, Cases, has_mixed_patients, pool
 from viewer.learning.cohort import Cohort
 from viewer.learning.feature_columns import is_numeric, numbers_in
 from viewer.learning.folds import assign_folds
@@ -26,7 +26,9 @@ SLICE_CLUES = {"image_noise": "Image noise", "border_level": "Brightness of the 
 SHUFFLES, SHUFFLE_FOLDS = 3, 5
 # Below this a clue is too weak to matter, however certain.
 NOTABLE_AUC = 0.6
-_BINS = 8
+# A clue is cleared only if its interval rules this out.
+_STRONG_AUC = 0.75
+_MAX_BINS, _PATIENTS_PER_BIN = 8, 4
 _CLUE_FOLDS = 10
 
 
@@ -53,7 +55,7 @@ def check_shared_images(cohort: Cohort, data: Data) -> Check:
     first: dict[str | bytes, int] = {}
     pairs = [
         (cohort.samples[earlier].row.number, cohort.samples[row].row.number)
-        for row, fingerprint in enumerate(cohort.fingerprints())
+        for row, fingerprint in enumerate(cohort.fingerprints)
         if data.patients[earlier := first.setdefault(fingerprint, row)] != data.patients[row]
     ]
     if not pairs:
@@ -134,22 +136,32 @@ def check_clues(
     }
     for name in (*meanings, *map(cohort.measurement.column, columns)):
         clues[f"{meanings[name]} ({name})" if name in meanings else name] = cohort.cells(name)
-    folds = assign_folds(data.labels, data.groups, _CLUE_FOLDS, seed)
-    return [_check_clue(title, cells, data, folds, model_auc) for title, cells in clues.items()]
+    fewest = min(cohort.patient_counts())
+    # Every fold holds every class: otherwise each case meets a training set that leans against it.
+    folds, few = (
+        assign_folds(data.labels, data.groups, min(_CLUE_FOLDS, fewest), seed),
+        fewest < VERY_FEW_PATIENTS,
+    )
+    return [_check_clue(title, cells, data, folds, model_auc, few) for title, cells in clues.items()]
 
 
-def _check_clue(title: str, cells: list[str], data: Data, folds: Indices, model_auc: float) -> Check:
+def _check_clue(
+    title: str, cells: list[str], data: Data, folds: Indices, model_auc: float, few: bool
+) -> Check:
     name = f"{title} alone"
     if not any(cells):
         return Check(name, None, f"{title} is not recorded, so it could not be checked.")
     if len(set(cells)) == 1:
         return Check(name, False, f"{title} is the same for every ROI, so it explains nothing.")
-    scores = _scores_from_clue(cells, data.labels, folds)
+    bins = min(max(len(np.unique(data.groups)) // _PATIENTS_PER_BIN, 2), _MAX_BINS)
+    scores = _scores_from_clue(cells, data.labels, folds, bins)
     auc = estimate_auc(pool(data.labels, data.patients, scores, headline_size(data), mixed=False))
     if auc.low <= 0.5 or auc.value < NOTABLE_AUC:
-        return Check(
-            name, False, f"{title} alone does not separate the classes: AUC {with_interval(auc)}.", auc
-        )
+        figure = f"AUC {with_interval(auc)}."
+        figure += " Out of fold, a useless clue can score below 0.5." * (auc.high < 0.5)
+        if few or auc.high >= _STRONG_AUC:
+            return Check(name, None, f"There are too few patients to rule this out: {figure}", auc)
+        return Check(name, False, f"{title} alone does not separate the classes: {figure}", auc)
     consequence = f"It may explain part of the model's {model_auc:.2f}."
     if auc.high >= model_auc:
         verb = "beats" if auc.value > model_auc else "rivals"
@@ -159,17 +171,17 @@ def _check_clue(title: str, cells: list[str], data: Data, folds: Indices, model_
     )
 
 
-def _scores_from_clue(cells: list[str], labels: Indices, folds: Indices) -> Values:
-    """Out of fold: how typical each value (or each eighth of a number's range) is of each class."""
+def _scores_from_clue(cells: list[str], labels: Indices, folds: Indices, bins: int) -> Values:
+    """Out of fold: how typical each value (or each of a number's `bins` quantile ranges) is of each class."""
     count = labels.max() + 1
     categories = np.unique([cell.casefold() for cell in cells], return_inverse=True)[1]
-    numbers = numbers_in(cells) if categories.max() >= _BINS and is_numeric(cells) else None
+    numbers = numbers_in(cells) if categories.max() >= bins and is_numeric(cells) else None
     scores = np.empty((len(labels), count))
     for fold in np.unique(folds):
         training = folds != fold
         if numbers is not None and np.isfinite(numbers[training]).any():
-            edges = np.nanquantile(numbers[training], np.arange(1, _BINS) / _BINS)
-            categories = np.where(np.isnan(numbers), _BINS, np.searchsorted(edges, numbers))
+            edges = np.nanquantile(numbers[training], np.arange(1, bins) / bins)
+            categories = np.where(np.isnan(numbers), bins, np.searchsorted(edges, numbers))
         seen = np.zeros((categories.max() + 1, count))
         np.add.at(seen, (categories[training], labels[training]), 1)
         likelihood = seen / seen.sum(axis=0).clip(1) + 1 / training.sum()

@@ -17,6 +17,8 @@ from viewer.opinion.verdict import log_scores
 ONE_ROI, WHOLE_PATIENT = 1, 0
 POOL_SIZES = (ONE_ROI, 2, 4, 8, 16, WHOLE_PATIENT)
 _DRAWS_PER_PATIENT = 5
+# A class with fewer is too small to trust; or to estimate even a variance from.
+FEW_PATIENTS, VERY_FEW_PATIENTS = 30, 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +45,8 @@ class Cases:
 
     @property
     def predicted(self) -> Indices:
-        return np.asarray(self.probabilities.argmax(axis=1))
+        """At even odds the classifier's own score decides, not the order of the classes."""
+        return np.asarray((self.probabilities + 1e-9 * self.scores).argmax(axis=1))
 
     @property
     def independent(self) -> bool:
@@ -99,6 +102,10 @@ def fit_calibration(cases: Cases) -> Calibration:
     """
     count = cases.class_count
     patients = np.array([len(np.unique(cases.patients[cases.labels == k])) for k in range(count)])
+    if patients.min() < FEW_PATIENTS:
+        # Unequal softening favours the larger class. In a small cohort that is the class that the test fold
+        # took fewer patients from, so the answers would be wrong more often than chance.
+        patients[:] = patients.min()
     softened = (np.diag(patients) + 1) / (patients + count)[:, None]
     weights = 1 / np.bincount(cases.labels, minlength=count)[cases.labels] / count
     targets, logs = softened[cases.labels], log_scores(cases.scores)

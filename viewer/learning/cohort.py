@@ -6,6 +6,7 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -20,11 +21,14 @@ from viewer.learning.description import Description
 from viewer.learning.feature_columns import numbers_in
 from viewer.learning.measurement import Measurement, Sample
 from viewer.opinion.card import InputSpec
+from viewer.opinion.consult import lacks_nodule
 from viewer.opinion.functions import COMPUTED, WITH_OUTLINE, WITH_TEXTURE, Kind, kind_needed
 from viewer.opinion.verdict import ABSTAINED, INDETERMINATE
 from viewer.texture.catalogue import RECIPES, Recipe
 
 MAX_CLASSES = 20
+# Between classes of equal size, one of these is not what a study sets out to detect.
+_HARMLESS = ("benign", "normal", "healthy", "control", "negative", "other", "no", "false", "0")
 # With no more than this share of rectangles that hold no nodule, a model has not learnt about them.
 _FEW_EMPTY = 0.15
 # What a picture without HU is taken to show when a model trained on it meets a real CT.
@@ -70,6 +74,11 @@ class Cohort:
         return [np.asarray(sample.features[self.inputs.recipe]) for sample in self.samples]
 
     def features(self) -> Values:
+        """(rows, features). Every caller gets the same array."""
+        return self._features
+
+    @cached_property
+    def _features(self) -> Values:
         return np.array([windows.mean(axis=0) for windows in self.windows()])
 
     def cells(self, column: str) -> list[str]:
@@ -86,6 +95,7 @@ class Cohort:
     def patient_counts(self) -> list[int]:
         return [len(np.unique(self.patients[self.labels == k])) for k in range(len(self.classes))]
 
+    @cached_property
     def fingerprints(self) -> list[str | bytes]:
         """Equal for rows that show the same image or, lacking images, hold the same measurements."""
         # A few coarse columns repeat by chance.
@@ -95,10 +105,11 @@ class Cohort:
             for sample, windows in zip(self.samples, self.windows(), strict=True)
         ]
 
+    @cached_property
     def fold_groups(self) -> Indices:
         """Patients, with those who share an image joined: they must stay on one side of a split."""
         first_seen: dict[str | bytes, int] = {}
-        twins = [first_seen.setdefault(f, p) for f, p in zip(self.fingerprints(), self.patients, strict=True)]
+        twins = [first_seen.setdefault(f, p) for f, p in zip(self.fingerprints, self.patients, strict=True)]
         count = self.patients.max() + 1
         links = coo_array((np.ones(len(twins)), (self.patients, twins)), shape=(count, count))
         return np.asarray(connected_components(links, directed=False)[1][self.patients], np.intp)
@@ -228,7 +239,8 @@ def _ordered_classes(counts: Counter[str], positive: str | None, column: str) ->
         )
     if reserved := {ABSTAINED, INDETERMINATE} & set(classes):
         raise InputError(f"'{min(reserved)}' is a verdict and cannot name a class. Rename or exclude it.")
-    first = tidy_label(positive) if positive else min(classes, key=lambda label: counts[label])
+    rarest = min(classes, key=lambda label: (counts[label], label in _HARMLESS))
+    first = tidy_label(positive) if positive else rarest
     if first not in classes:
         raise InputError(f"There is no class '{positive}'. The classes are: {_listed(classes)}.")
     return [first, *(label for label in classes if label != first)]
@@ -251,7 +263,7 @@ def _input_spec(
         function=function,
     )
     if function in WITH_OUTLINE:
-        empty = sum(sample.cell("nodule_found") == "no" for sample in samples)
+        empty = sum(lacks_nodule(sample.cell) for sample in samples)
         spec = replace(spec, outline=measurement.outline, needs_nodule=empty <= _FEW_EMPTY * len(samples))
     if function not in WITH_TEXTURE:
         return spec

@@ -8,7 +8,14 @@ import numpy as np
 from msgspec.structs import replace
 
 from viewer import __version__
-from viewer.learning.cases import ONE_ROI, Cases, fit_calibration, has_mixed_patients, pool_sizes
+from viewer.learning.cases import (
+    FEW_PATIENTS,
+    ONE_ROI,
+    Cases,
+    fit_calibration,
+    has_mixed_patients,
+    pool_sizes,
+)
 from viewer.learning.fitting import fit_and_export
 from viewer.learning.measurement import Sample
 from viewer.learning.metrics import estimate_metrics
@@ -17,12 +24,10 @@ from viewer.learning.study import NESTED_CHOICE, Study
 from viewer.learning.summary import diameter_alone
 from viewer.learning.workers import Workers
 from viewer.opinion.card import Card, Evidence, FeatureRange, Origin, Wording
-from viewer.opinion.consult import opinion_on, read_features
+from viewer.opinion.consult import opinion_on, read_row
 from viewer.opinion.model import Model
 from viewer.opinion.similar_cases import Case, save_cases
 from viewer.progress import Progress
-
-FEW_PATIENTS = 30
 
 
 def build_model(study: Study, name: str, best: bool = False, progress: Progress | None = None) -> Model:
@@ -31,8 +36,9 @@ def build_model(study: Study, name: str, best: bool = False, progress: Progress 
     progress.begin("Training the final model")
     nested = best and NESTED_CHOICE in study.validated
     choice = study.best() if nested else study.primary
-    cohort, data, members = study.cohort, study.data, study.sets[choice.feature_set]
-    job = data.job(choice.classifier, members, data.features[:0], study.settings)
+    cohort, data, settings = study.cohort, study.data, study.settings
+    members = study.sets[choice.feature_set]
+    job = data.job(choice.classifier, members, data.features[:0], settings)
     with Workers(progress) as workers:
         network = workers.run(fit_and_export, [(choice, job)])[choice]
     wording = cohort.description.model or Wording(name=name)
@@ -48,8 +54,8 @@ def build_model(study: Study, name: str, best: bool = False, progress: Progress 
             software=f"Groundglass {__version__}",
             classifier=choice.classifier,
             feature_set=choice.feature_set,
-            validation=study.settings.validation + (", nested choice" if nested else ", chosen in advance"),
-            seed=study.settings.seed,
+            validation=f"{settings.validation}, {'nested choice' if nested else settings.how_chosen}",
+            seed=settings.seed,
             rois=cohort.roi_counts(),
             patients=cohort.patient_counts(),
         ),
@@ -86,7 +92,7 @@ def save_model(
 def _answers_on(model: Model, label: str, samples: list[Sample]) -> str:
     """Leaving hard cases out flatters a model, so its card says what it makes of them."""
     card = model.card
-    readings = (read_features(model, np.asarray(sample.features[card.inputs.recipe])) for sample in samples)
+    readings = (read_row(model, np.asarray(s.features[card.inputs.recipe]), s.cell) for s in samples)
     verdicts = Counter(opinion_on(model, reading).verdict for reading in readings)
     shares = ", ".join(
         f"{count / len(samples):.0%} {card.title_of(name)}" for name, count in verdicts.most_common()

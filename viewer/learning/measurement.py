@@ -19,6 +19,7 @@ from viewer.imaging.source import Source
 from viewer.learning.feature_columns import DIAGNOSIS, INPUTS, MISSING
 from viewer.lungs.nodules.outline import Outline
 from viewer.opinion.card import InputSpec
+from viewer.opinion.consult import NODULE_FOUND
 from viewer.opinion.functions import COMPUTED, WITH_OUTLINE, WITH_TEXTURE, Function
 from viewer.opinion.inputs import model_inputs, model_outline
 from viewer.opinion.vgg16 import ready_network
@@ -71,7 +72,7 @@ class Measurement:
         plumbing = {*COLUMNS, *FEATURE_NAMES, *computed, INPUTS, "recipe", "error", "warning"} - {"label"}
         return [name for name in self.columns if name not in plumbing]
 
-    @property
+    @cached_property
     def usual_label(self) -> str:
         """The column of classes unless the user names one: a diagnosis outranks a reader's label."""
         return DIAGNOSIS if any(sample.row.cells.get(DIAGNOSIS) for sample in self.samples) else "label"
@@ -178,7 +179,7 @@ def _measured(roi: Roi, spec: InputSpec | None) -> dict[str, str]:
 def outline_facts(outline: Outline) -> dict[str, object]:
     return {
         "mean_diameter_mm": outline.shape.mean_diameter_mm,
-        "nodule_found": "no" if outline.problem else "yes",
+        NODULE_FOUND: "no" if outline.problem else "yes",
     }
 
 

@@ -6,11 +6,11 @@ from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import ndtr
+from scipy.special import expit, logit, ndtr
 from scipy.stats import rankdata
 
 from viewer.arrays import Indices, Values
-from viewer.learning.cases import Cases
+from viewer.learning.cases import FEW_PATIENTS, VERY_FEW_PATIENTS, Cases
 from viewer.opinion.card import Estimate, RocCurve, classes_against_rest
 
 Flags = NDArray[np.bool_]
@@ -74,21 +74,28 @@ def auc_of(labels: Indices, scores: Values) -> float:
 
 
 def estimate_auc(cases: Cases) -> Estimate:
-    """DeLong's interval for independent cases of two classes; otherwise a bootstrap over patients."""
+    """DeLong's interval for independent cases of two classes; otherwise a bootstrap over patients.
+
+    Both are too narrow for small classes, which get DeLong's on the logit scale, or else Wilson's.
+    """
     auc = auc_of(cases.labels, cases.scores)
     if np.isnan(auc):
         return Estimate(np.nan, np.nan, np.nan)
+    fewest = min(len(np.unique(cases.patients[cases.labels == k])) for k in range(cases.class_count))
+    # An AUC varies at most as a proportion of its smallest class does.
+    cautious = wilson(auc, fewest)
+    if fewest < VERY_FEW_PATIENTS:
+        return cautious
     if uses_delong(cases):
-        margin = Z_95 * _delong_error(*placements(cases.labels == 0, cases.scores[:, 0]))
-        estimate = Estimate(auc, max(auc - margin, 0.0), min(auc + margin, 1.0))
+        error = _delong_error(*placements(cases.labels == 0, cases.scores[:, 0]))
+        low, high = max(auc - Z_95 * error, 0.0), min(auc + Z_95 * error, 1.0)
+        if fewest < FEW_PATIENTS and 0 < auc < 1:
+            low, high = expit(logit(auc) + np.array([-Z_95, Z_95]) * error / (auc * (1 - auc))).tolist()
+        estimate = Estimate(auc, low, high)
     else:
         estimate = percentile_estimate(auc, _resampled_aucs(cases))
-    if estimate.high - estimate.low > 1e-9:
-        return estimate
-    # A perfect separation has no variance, yet is no certainty: count the smallest class's patients.
-    return wilson(
-        auc, min(len(np.unique(cases.patients[cases.labels == k])) for k in range(cases.class_count))
-    )
+    # A perfect separation has no variance, yet is no certainty.
+    return estimate if estimate.high - estimate.low > 1e-9 else cautious
 
 
 def one_against_rest(cases: Cases, label: int) -> Cases:
@@ -173,6 +180,8 @@ def _resampled_counts(cases: Cases, label: int) -> Iterator[tuple[Values, Values
         )
 
 
+# One choice is compared with many.
+@lru_cache(maxsize=4)
 def _resampled_aucs(cases: Cases) -> Values:
     def of_class(label: int) -> Values:
         batches = [

@@ -45,6 +45,8 @@ class Settings:
     audit: bool = True
     # Columns of the table that might explain the result without any texture.
     audit_columns: tuple[str, ...] = ()
+    # The first choice or the inputs were settled after seeing other results on this cohort.
+    after_trials: bool = False
 
     def __post_init__(self) -> None:
         if unknown := [name for name in self.classifiers if name not in CLASSIFIERS]:
@@ -55,6 +57,10 @@ class Settings:
             raise InputError("Choose at least one classifier.")
         if self.folds is not None and self.folds < 2:
             raise InputError("Validation needs at least 2 folds.")
+
+    @property
+    def how_chosen(self) -> str:
+        return "chosen after trials on this cohort" if self.after_trials else "chosen in advance"
 
     @property
     def validation(self) -> str:

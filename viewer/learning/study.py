@@ -93,7 +93,7 @@ def run_study(
     cohort: Cohort, settings: Settings, external: Cohort | None = None, progress: Progress | None = None
 ) -> Study:
     progress = progress or Progress()
-    data = Data(cohort.features(), cohort.labels, cohort.patients, cohort.fold_groups())
+    data = Data(cohort.features(), cohort.labels, cohort.patients, cohort.fold_groups)
     _check_enough_patients(cohort, data, settings)
     if external:
         _check_separate(cohort, external)
@@ -162,8 +162,8 @@ def _check_enough_patients(cohort: Cohort, data: Data, settings: Settings) -> No
 
 
 def _check_separate(cohort: Cohort, external: Cohort) -> None:
-    patients, images = {sample.patient.casefold() for sample in cohort.samples}, set(cohort.fingerprints())
-    for sample, fingerprint in zip(external.samples, external.fingerprints(), strict=True):
+    patients, images = {sample.patient.casefold() for sample in cohort.samples}, set(cohort.fingerprints)
+    for sample, fingerprint in zip(external.samples, external.fingerprints, strict=True):
         if sample.patient.casefold() in patients or fingerprint in images:
             what = "image" if fingerprint in images else "patient"
             raise InputError(

@@ -162,6 +162,11 @@ def folds_table(study: Study, key: Key) -> Table:
         {"fold": k + 1, **_counts(part), **{title: float(metrics[name][k]) for title, name in names.items()}}
         for k, part in enumerate(parts)
     ]
+    if any(len(np.unique(part.labels)) < cases.class_count for part in parts):
+        # A fold that lacks a class has a precision of 0 or 1 whatever the model, so a mean would mislead.
+        pooled = confusion_metrics(confusion_matrix(cases.labels, cases.predicted, cases.class_count))
+        overall = {title: float(pooled[name]) for title, name in names.items()}
+        return Table([*rows, {"fold": "all", **_counts(cases), **overall}])
     defined = {title: metrics[name][np.isfinite(metrics[name])] for title, name in names.items()}
     means = {title: float(values.mean()) if values.size else np.nan for title, values in defined.items()}
     return Table([*rows, {"fold": "mean", **_counts(cases), **means}])
@@ -210,8 +215,8 @@ def subgroup_table(study: Study, key: Key, column: str) -> Table:
     cohort, cases = study.cohort_of(key), study.results[key].cases
     values = subgroup_names(cohort, column)
     if key.level == "patient":
-        for patient in np.unique(cohort.patients[values != values[cases.rows][cohort.patients]]):
-            values[cohort.patients == patient] = "several"
+        differing = cohort.patients[values != values[cases.rows][cohort.patients]]
+        values[np.isin(cohort.patients, differing)] = "several"
     values = values[cases.rows]
     shared = np.isin(cases.labels, np.setdiff1d(cases.labels, cases.labels[values != ""]))
     rows: list[Record] = []

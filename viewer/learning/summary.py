@@ -3,7 +3,7 @@
 import numpy as np
 
 from viewer.learning.audit import with_interval
-from viewer.learning.cases import ONE_ROI, pool
+from viewer.learning.cases import ONE_ROI, VERY_FEW_PATIENTS, pool
 from viewer.learning.cohort import Cohort
 from viewer.learning.feature_columns import numbers_in, unused_columns
 from viewer.learning.roc import auc_of, estimate_auc
@@ -42,11 +42,13 @@ def cohort_summary(cohort: Cohort) -> str:
 
 
 def auc_summary(study: Study, choice: Choice, protocol: str = "patient") -> str:
-    aucs = {
-        level: study.results[Key(choice, protocol, level)].metrics["auc"] for level in study.levels(protocol)
-    }
+    results = {level: study.results[Key(choice, protocol, level)] for level in study.levels(protocol)}
+    # With one ROI a patient, the two levels are one.
+    if "patient" in results and results["roi"].cases.independent:
+        del results["roi"]
+    aucs = {level: result.metrics["auc"] for level, result in results.items()}
     return "AUC " + ", ".join(
-        f"{with_interval(auc)} {LEVEL_TITLES[level]} ({auc_in_words(auc.value)})"
+        f"{with_interval(auc)} {LEVEL_TITLES[level]} ({auc_in_words(auc.value, auc.low)})"
         if auc.value == auc.value
         else f"undefined {LEVEL_TITLES[level]}, as a class is absent"
         for level, auc in aucs.items()
@@ -67,16 +69,18 @@ def diameter_alone(study: Study) -> Estimate | None:
 
 
 def headline(study: Study) -> list[str]:
-    primary = study.primary
+    primary, settings = study.primary, study.settings
     lines = [
-        f"{choice_title(primary)} (chosen in advance), {study.settings.validation}: {auc_summary(study, primary)}."
+        f"{choice_title(primary)} ({settings.how_chosen}), {settings.validation}: {auc_summary(study, primary)}."
     ]
+    if (fewest := min(study.cohort.patient_counts())) < VERY_FEW_PATIENTS:
+        lines.append(f"With only {fewest} patients in a class, these figures say little.")
     if diameter := diameter_alone(study):
         lines.append(f"Diameter alone: AUC {with_interval(diameter)} per ROI.")
     if study.external:
         lines.append(f"On the external table: {auc_summary(study, primary, 'external')}.")
         lines.append(cohort_summary(study.external))
-    if study.settings.paper_protocol:
+    if settings.paper_protocol:
         leaked = study.results[Key(primary, "paper", "roi")].metrics["auc"].value
         lines.append(f"The published protocol reports {leaked:.3f} for the same data, because it leaks.")
     if "patient" not in study.levels():

@@ -1,11 +1,21 @@
 """A table of results, and how its cells and headings read."""
 
+from itertools import chain
 from typing import NamedTuple
 
 from viewer.learning.metrics import METRIC_TITLES
+from viewer.learning.settings import CLASSIFIERS, NESTED
 from viewer.opinion.card import Estimate
 
 Record = dict[str, object]
+
+CLASSIFIER_TITLES = CLASSIFIERS | {NESTED: "Best, nested"}
+# Files keep the names that the command line takes.
+_IN_WORDS = {
+    "classifier": CLASSIFIER_TITLES,
+    "level": {"roi": "ROI"},
+    "protocol": {"patient": "by patient", "paper": "published (leaks)"},
+}
 
 
 class Table(NamedTuple):
@@ -15,7 +25,7 @@ class Table(NamedTuple):
 
     @property
     def columns(self) -> list[str]:
-        return list(dict.fromkeys(column for row in self.rows for column in row))
+        return list(dict.fromkeys(chain.from_iterable(self.rows)))
 
     def flat(self) -> "Table":
         return Table([_flat(row) for row in self.rows])
@@ -37,15 +47,20 @@ def column_title(column: str) -> str:
     )
 
 
-def cell_for_reading(cell: object) -> str:
-    """Rounded, as the window and the report show it."""
+def cell_for_reading(row: Record, column: str) -> str:
+    """Rounded and in words, as the window and the report show it."""
+    cell = row.get(column)
     if isinstance(cell, Estimate):
-        value, low, high = map(cell_for_reading, (cell.value, cell.low, cell.high))
+        numbers = cell.value, cell.low, cell.high
+        value, low, high = (_rounded(number, max(map(abs, numbers))) for number in numbers)
         return f"{value} ({low} to {high})" if cell.low == cell.low else value
     if isinstance(cell, float):
-        if cell != cell:
-            return "–"
-        return (f"{cell:.3f}" if cell == 0 or abs(cell) >= 0.01 else f"{cell:.2g}").replace(
-            "-", "−", cell < 0
-        )
-    return "" if cell is None else str(cell)
+        return _rounded(cell, abs(cell))
+    return "" if cell is None else _IN_WORDS.get(column, {}).get(str(cell), str(cell))
+
+
+def _rounded(number: float, magnitude: float) -> str:
+    if number != number:
+        return "–"
+    text = f"{number:.2g}" if 0 < magnitude < 0.01 else f"{number:z.3f}"
+    return text.replace("-", "−", text.startswith("-"))

@@ -158,7 +158,10 @@ class Card(Struct, frozen=True, kw_only=True):
         return [self.evidence[0], *(e for e in self.evidence if round(e.rois) <= rois)][-1]
 
 
-def auc_in_words(auc: float) -> str:
+def auc_in_words(auc: float, low: float = 1) -> str:
+    """`low` is the lower end of its interval. A good AUC earns nothing while that reaches chance."""
+    if auc >= 0.7 and low <= 0.5:
+        return "inconclusive"
     return "excellent" if auc > 0.9 else "moderate" if auc >= 0.7 else "poor"
 
 

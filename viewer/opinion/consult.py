@@ -1,6 +1,6 @@
 """Asking a model about rectangles: one at a time, or pooled over a patient."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from viewer.arrays import Values
@@ -10,6 +10,7 @@ from viewer.imaging.rect import Rect
 from viewer.imaging.runs import Runs
 from viewer.imaging.upright import upright
 from viewer.lungs.mask import lung_mask
+from viewer.lungs.nodules.outline import NO_NODULE
 from viewer.opinion.applicability import check_nodule, check_question, check_site
 from viewer.opinion.functions import WITH_OUTLINE
 from viewer.opinion.inputs import model_inputs, model_outline, scale_is_assumed
@@ -21,6 +22,8 @@ MAX_DISTANCE_OUTSIDE = 0.5
 # A rectangle that shares this much of its area with another is the same evidence again.
 REPEAT_SHARE = 0.5
 NOWHERE = Rect(0, 0, 0, 0)
+# The column in which a table of features keeps whether the outliner found a nodule.
+NODULE_FOUND = "nodule_found"
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +70,17 @@ def read_rectangle(model: Model, image: Image, rect: Rect, kind: str = "", corre
     if image.lossy:
         remarks.append("lossy compression has changed this image's texture")
     return replace(reading, remark="; ".join(remarks), region=region)
+
+
+def lacks_nodule(cell: Callable[[str], str | None]) -> bool:
+    return cell(NODULE_FOUND) == "no"
+
+
+def read_row(model: Model, features: Values, cell: Callable[[str], str | None]) -> Reading:
+    """A table's row, measured already. `cell` gives its other columns by name."""
+    if model.card.inputs.needs_nodule and lacks_nodule(cell):
+        return Reading(NOWHERE, NO_NODULE)
+    return read_features(model, features)
 
 
 def read_features(model: Model, features: Values, rect: Rect = NOWHERE) -> Reading:

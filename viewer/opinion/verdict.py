@@ -69,8 +69,8 @@ def opinion_from(card: Card, scores: Sequence[Values], prior: float | None = Non
     odds = f"{card.title_of(leader)} is {times} times as likely as {card.title_of(runner_up)}"
     if ratio < 1.1:
         odds = f"{card.title_of(leader)} and {card.title_of(runner_up)} are about equally likely"
-    auc = evidence.metrics["auc"].value
-    trust = f"the evidence is {auc_in_words(auc)} (AUC {auc:.2f})"
+    auc = evidence.metrics["auc"]
+    trust = f"the evidence is {auc_in_words(auc.value, auc.low)} (AUC {auc.value:.2f})"
     if not is_decisive(probabilities):
         reason = f"{odds}, and a verdict needs {DECISIVE_RATIO} to 1; {trust}"
         return Opinion(INDETERMINATE, reason, evidence, mean, probabilities, len(scores))

@@ -11,6 +11,7 @@ from viewer.opinion.verdict import predictive_values
 
 _ADVICE = {
     "poor": "Do not rely on it; expect “indeterminate”.",
+    "inconclusive": "Do not rely on it: it may be no better than chance.",
     "moderate": "Treat it as a hint at most.",
     "excellent": "That holds only for scans like those it learnt from.",
 }
@@ -27,7 +28,8 @@ def model_version(model: Model) -> str:
 
 
 def trust_text(card: Card, evidence: Evidence) -> str:
-    grade = auc_in_words(evidence.metrics["auc"].value)
+    auc = evidence.metrics["auc"]
+    grade = auc_in_words(auc.value, auc.low)
     unit = "slice" if card.kind == "slice" else "rectangle"
     basis = f"one {unit}" if evidence.rois == 1 else f"about {evidence.rois:.0f} {unit}s"
     return f"The evidence for {basis} is {grade}. {_ADVICE[grade]}"

@@ -13,13 +13,16 @@ from viewer.learning.roc import estimate_auc, one_against_rest, roc_band, roc_cu
 from viewer.learning.settings import CLASSIFIERS
 from viewer.learning.statistics import Agreement, calibration_bins
 from viewer.learning.study import Key, Result, Study
+from viewer.learning.table import CLASSIFIER_TITLES
 from viewer.learning.validation import Choice
 from viewer.opinion.card import Estimate, classes_against_rest
+from viewer.opinion.model import scale
 from viewer.render import theme
 from viewer.render.plot import Plot
 from viewer.render.roc_plot import add_roc, auc_caption, start_roc
 
 _MAX_NUMBERED_FEATURES = 40
+_DOTS_ACROSS_AND_DOWN = 120, 60
 
 
 def draw_weights(plot: Plot, weights: Values, threshold: float, movable: bool = False) -> Any:
@@ -91,7 +94,7 @@ def draw_rocs(plot: Plot, study: Study, key: Key, label: int = 0) -> None:
         result, colour = study.results[each], theme.series_colour(index)
         if each == key:
             plot.band(*roc_band(result.cases, label), colour)
-        name = CLASSIFIERS.get(each.choice.classifier, "Best, nested")
+        name = CLASSIFIER_TITLES[each.choice.classifier]
         add_roc(plot, roc_curve(result.cases, label), colour, auc_caption(name, curve_auc(result, label)))
     paper = study.results.get(key._replace(protocol="paper"))
     if paper and key.protocol == "patient":
@@ -128,7 +131,12 @@ def draw_calibration(plot: Plot, study: Study, key: Key) -> None:
 
 def draw_bland_altman(plot: Plot, agreement: Agreement, reader: str, system: str) -> None:
     plot.start("Mean of the two", f"{system} − {reader}")
-    plot.line(agreement.means, agreement.differences, theme.series_colour(1), width=0, dots=True)
+    points = np.column_stack([agreement.means, agreement.differences])
+    # Dots that would hide one another are drawn once.
+    cells = scale(points, points.min(axis=0), points.max(axis=0)) * _DOTS_ACROSS_AND_DOWN
+    across, down = cells.round().T
+    means, differences = points[np.unique(across + 1j * down, return_index=True)[1]].T
+    plot.line(means, differences, theme.series_colour(1), width=0, dots=True)
     low, high = agreement.limits
     for value, caption in (((low + high) / 2, "bias"), (low, "−1.96 SD"), (high, "+1.96 SD")):
         plot.level(value, theme.series_colour(0), f"{caption}: {value:.3g}")

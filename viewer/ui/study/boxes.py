@@ -1,19 +1,20 @@
 """A table and a plot, each under a title with its own way out."""
 
-from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QKeySequence
-from PySide6.QtWidgets import QFrame, QHeaderView, QTableView, QWidget
+from PySide6.QtWidgets import QFrame, QTableView, QWidget
 
 from viewer.exchange.study_report import save_table
 from viewer.learning.table import Table, cell_for_reading, column_title
 from viewer.opinion.card import Estimate
 from viewer.render import theme
-from viewer.render.plot import Plot, save_plot
+from viewer.render.plot import Plot
+from viewer.render.study_files import Drawing, save_plots_apart
 from viewer.ui.identifiers import shown
+from viewer.ui.study.state import StudyState
 from viewer.ui.widgets import ask_save, button, column, copy_rows, label, row
 
 Index = QModelIndex | QPersistentModelIndex
@@ -48,11 +49,12 @@ class TableModel(QAbstractTableModel):
 
     def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
         name = self.columns[index.column()]
-        cell = self.table.rows[self.order[index.row()]].get(name)
+        record = self.table.rows[self.order[index.row()]]
         if role == Qt.ItemDataRole.DisplayRole:
-            return shown(str(cell)) if name in ("patient", "image") else cell_for_reading(cell)
+            text = cell_for_reading(record, name)
+            return shown(text) if name in ("patient", "image") else text
         if role == Qt.ItemDataRole.ForegroundRole and name == "result":
-            return theme.colour(_COLOURS[str(cell)])
+            return theme.colour(_COLOURS[str(record[name])])
         return None
 
     def sort(self, section: int, order: Qt.SortOrder = Qt.SortOrder.AscendingOrder) -> None:
@@ -61,7 +63,7 @@ class TableModel(QAbstractTableModel):
             number = cell.value if isinstance(cell, Estimate) else cell
             if isinstance(number, int | float) and number == number:
                 return False, number, ""
-            return True, 0, cell_for_reading(cell)
+            return True, 0, cell_for_reading(self.table.rows[at], self.columns[section])
 
         if 0 <= section < len(self.columns):
             self.beginResetModel()
@@ -97,7 +99,7 @@ class TableBox(QFrame):
         view.verticalHeader().setMinimumSectionSize(20)
         view.verticalHeader().setDefaultSectionSize(22)
         if wrap:
-            view.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+            header.sectionResized.connect(view.resizeRowsToContents)
         header.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
         header.setStretchLastSection(True)
         header.setHighlightSections(False)
@@ -130,9 +132,11 @@ class TableBox(QFrame):
             # Qt's own sizing sets room aside for a sort arrow in every heading.
             advance = self.view.fontMetrics().horizontalAdvance
             for at, name in enumerate(self.model.columns):
-                texts = [column_title(name), *(cell_for_reading(row.get(name)) for row in table.rows[:200])]
+                texts = [column_title(name), *(cell_for_reading(row, name) for row in table.rows[:200])]
                 last = at == len(self.model.columns) - 1 and self.view.wordWrap()
                 self.view.setColumnWidth(at, 100 if last else advance(max(texts, key=len)) + 22)
+        if self.view.wordWrap():
+            self.view.resizeRowsToContents()
 
     def fit_rows(self, most: int) -> None:
         rows = min(self.model.rowCount(), most)
@@ -148,28 +152,32 @@ class TableBox(QFrame):
 
 
 class PlotBox(QFrame):
-    def __init__(self, title: str, file_name: str, *controls: QWidget) -> None:
+    def __init__(self, state: StudyState, title: str, file_name: str, *controls: QWidget) -> None:
         super().__init__()
-        self._file_name = file_name
-        self.draw: Callable[[Plot], object] = Plot.blank
+        self._state, self._file_name = state, file_name
+        # What a saved file shows.
+        self.draw: Drawing = Plot.blank
         self.save_button = button("Save", self.save, "small", "As PNG or SVG")
-        self._parts = column(row(label(title, "heading"), *controls, None, self.save_button), spacing=2)
+        self._parts = column(row(label(title, "heading"), *controls, None, self.save_button), None, spacing=2)
         self.setLayout(self._parts)
 
     @cached_property
     def plot(self) -> Plot:
-        """Made on first use: making all at once would stall the window."""
         plot = Plot(text_pixels=11)
         plot.setMinimumSize(160, 140)
+        self._parts.takeAt(1)
         self._parts.addWidget(plot, 1)
         return plot
 
-    def show_drawing(self, draw: Callable[[Plot], object]) -> None:
+    def show_drawing(self, draw: Drawing, on_screen: Drawing | None = None) -> None:
+        """Making a plot and drawing on it each take a turn of their own."""
         self.draw = draw
-        draw(self.plot)
+        if "plot" not in vars(self):
+            self._state.turns.add((self, "make"), lambda: self.plot)
+        self._state.turns.add((self, "draw"), lambda: (on_screen or draw)(self.plot))
 
     def save(self) -> None:
         if path := ask_save(
             self, "Save the plot", self._file_name, "PNG picture (*.png);;SVG drawing (*.svg)"
         ):
-            save_plot(self.draw, path)
+            self._state.tasks.start(partial(save_plots_apart, {path: self.draw}), lambda _: None)

@@ -20,7 +20,8 @@ _NO_IMAGES = (
 
 class CohortPage(Page):
     def __init__(self, state: StudyState) -> None:
-        super().__init__(state, state.cohort_changed)
+        super().__init__(state)
+        state.cohort_changed.connect(self.outdate)
         self.summary = label(wrap=True)
         self.classes, self.patients = TableBox("Classes", "classes"), TableBox("Patients", "patients")
         self.unused = TableBox("Rows not used", "rows-not-used")
@@ -36,21 +37,30 @@ class CohortPage(Page):
             self.unused,
         )
         self.setLayout(column(self.summary, (row(self._counts, (right, 1), spacing=14), 1), margin=10))
+        self.gallery.opened.connect(state.roi_asked)
+        for part in (self._counts, self._no_images, self._show_all, self.unused):
+            part.hide()
         self.classes.picked.connect(lambda at, _: self._filter(label=at))
         self.patients.picked.connect(lambda at, _: self._filter(patient=at))
 
     def refresh(self) -> None:
+        if cohort := self.state.cohort:
+            makers = cohort_tables.class_table, cohort_tables.patient_table, cohort_tables.unused_table
+            self.compute(
+                lambda _: (cohort_summary(cohort), [make(cohort) for make in makers]),
+                lambda outcome: self._show(*outcome),
+            )
+        else:
+            self._show(self.state.problem, [Table([])] * 3)
+
+    def _show(self, summary: str, tables: list[Table]) -> None:
         cohort = self.state.cohort
-        self.summary.setText(cohort_summary(cohort) if cohort else self.state.problem)
+        self.summary.setText(summary)
         self.summary.setStyleSheet("" if cohort else "font-size: 15px; padding: 12px 0")
-        for box, make, most in (
-            (self.classes, cohort_tables.class_table, 6),
-            (self.patients, cohort_tables.patient_table, 0),
-            (self.unused, cohort_tables.unused_table, 4),
-        ):
-            box.show_table(make(cohort) if cohort else Table([]))
-            if most:
-                box.fit_rows(most)
+        for box, table in zip((self.classes, self.patients, self.unused), tables, strict=True):
+            box.show_table(table)
+        self.classes.fit_rows(6)
+        self.unused.fit_rows(4)
         self.unused.setVisible(self.unused.model.rowCount() > 0)
         self._counts.setVisible(cohort is not None)
         self._filter()
@@ -62,7 +72,7 @@ class CohortPage(Page):
             entries = [
                 (sample, cohort.classes[own_label])
                 for sample, own_label, own_patient in zip(
-                    cohort.samples, cohort.labels, cohort.patients, strict=True
+                    cohort.samples, cohort.labels.tolist(), cohort.patients.tolist(), strict=True
                 )
                 if label in (None, own_label) and patient in (None, own_patient)
             ]

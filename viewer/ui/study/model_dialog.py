@@ -20,7 +20,9 @@ class ModelDialog(QDialog):
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.name = QLineEdit(" or ".join(study.cohort.classes))
         self.name.selectAll()
-        self.in_advance = QRadioButton(f"Chosen in advance: {choice_title(study.primary)}")
+        self.in_advance = QRadioButton(
+            f"{study.settings.how_chosen.capitalize()}: {choice_title(study.primary)}"
+        )
         self.in_advance.setChecked(True)
         self.best = QRadioButton(f"The table's best: {choice_title(study.best())}", self)
         choices: list[QWidget] = [
@@ -33,16 +35,15 @@ class ModelDialog(QDialog):
         else:
             self.best.hide()
         alarms = sum(bool(check.alarm) for check in study.checks)
-        warning = (
-            f"Problems that the audit found: {alarms}. They will show beside every opinion." if alarms else ""
-        )
+        if alarms:
+            warning = f"Problems that the audit found: {alarms}. They will show beside every opinion."
+            choices.append(label(warning, "warning", wrap=True))
         self.confirm = button(verb, self.accept, "primary")
         self.confirm.setDefault(True)
         self.setLayout(
             column(
                 row(label("Name"), self.name),
                 *choices,
-                label(warning, "warning", wrap=True),
                 label(
                     "The model is one file with its recipe, evidence and origin. It holds no patient id.",
                     "small",

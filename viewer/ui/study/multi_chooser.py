@@ -2,25 +2,32 @@
 
 from collections.abc import Collection, Mapping
 
-from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QCheckBox, QMenu, QPushButton, QSizePolicy, QWidgetAction
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QCheckBox, QMenu, QSizePolicy, QWidgetAction
+
+from viewer.ui.widgets import ComboBox, tooltip
 
 
-class MultiChooser(QPushButton):
+class MultiChooser(ComboBox):
     changed = Signal()
 
-    def __init__(self, when_none: str) -> None:
-        super().__init__(when_none)
-        self._when_none = when_none
+    def __init__(self, when_none: str, tip: str) -> None:
+        super().__init__()
+        self._when_none, self._tip = when_none, tip
         self.boxes: dict[str, QCheckBox] = {}
         self._menu = QMenu(self)
-        self.setMenu(self._menu)
-        self.setProperty("role", "chooser")
+        # The box's only item sums up the ticks.
+        self.addItem(when_none)
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
 
     @property
     def chosen(self) -> tuple[str, ...]:
         return tuple(value for value, box in self.boxes.items() if box.isChecked())
+
+    def showPopup(self) -> None:
+        self._menu.popup(self.mapToGlobal(self.rect().bottomLeft()))
+        self.hidePopup()
 
     def offer(self, titles: Mapping[str, str], chosen: Collection[str]) -> None:
         """`titles` by value. The boxes are kept if they are the same, as the menu may be open."""
@@ -43,11 +50,6 @@ class MultiChooser(QPushButton):
         self.changed.emit()
 
     def _summarise(self) -> None:
-        chosen = self.chosen
-        self.setText(
-            f"{len(chosen)} chosen"
-            if chosen[1:]
-            else self.boxes[chosen[0]].text()
-            if chosen
-            else self._when_none
-        )
+        titles = [self.boxes[value].text().replace("&&", "&") for value in self.chosen]
+        self.setItemText(0, f"{len(titles)} chosen" if titles[1:] else "".join(titles) or self._when_none)
+        self.setToolTip(tooltip("\n".join([self._tip, *titles])))

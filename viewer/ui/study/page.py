@@ -3,11 +3,12 @@
 from collections.abc import Callable
 from typing import TypeVar
 
-from PySide6.QtCore import SignalInstance
+from PySide6.QtCore import Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QFrame
 
 from viewer.learning.study import Key, Study
+from viewer.progress import Progress
 from viewer.ui.study.state import StudyState
 from viewer.ui.tasks import Task
 
@@ -15,42 +16,67 @@ T = TypeVar("T")
 
 
 class Page(QFrame):
-    def __init__(self, state: StudyState, *outdated_by: SignalInstance) -> None:
+    computing_changed = Signal()
+
+    def __init__(self, state: StudyState) -> None:
         super().__init__()
         self.setObjectName("panel")
         self.state = state
         self._outdated = True
         self._task: Task | None = None
-        for signal in outdated_by:
-            signal.connect(self.outdate)
+
+    @property
+    def computing(self) -> bool:
+        return self._task is not None
 
     def refresh(self) -> None:
         raise NotImplementedError
 
     def outdate(self) -> None:
-        self._outdated = not self.isVisible()
+        self._outdated = True
         self.drop_work()
-        if not self._outdated:
-            self.refresh()
+        if self.isVisible():
+            self.state.turns.add(self, self._catch_up)
 
     def showEvent(self, event: QShowEvent) -> None:
         if self._outdated:
             self.outdate()
 
     def compute(
-        self, work: Callable[[], T], show: Callable[[T], None], failed: Callable[[str], None] | None = None
+        self,
+        work: Callable[[Progress], T],
+        show: Callable[[T], None],
+        failed: Callable[[str], None] | None = None,
     ) -> None:
+        def done(outcome: T) -> None:
+            self._set_task(None)
+            show(outcome)
+
+        def refused(message: str) -> None:
+            self._set_task(None)
+            (failed or self.state.tasks.failed.emit)(message)
+
         self.drop_work()
-        self._task = self.state.tasks.start(lambda _: work(), show, failed, visible=False)
+        self._set_task(self.state.tasks.start(work, done, refused, visible=False))
 
     def drop_work(self) -> None:
         if self._task:
             self._task.abandon()
+            self._set_task(None)
+
+    def _catch_up(self) -> None:
+        self._outdated = False
+        self.refresh()
+
+    def _set_task(self, task: Task | None) -> None:
+        self._task = task
+        self.computing_changed.emit()
 
 
 class ResultPage(Page):
     def __init__(self, state: StudyState) -> None:
-        super().__init__(state, state.results_changed)
+        super().__init__(state)
+        state.results_changed.connect(self.outdate)
 
     def refresh(self) -> None:
         if self.state.study and self.state.key:

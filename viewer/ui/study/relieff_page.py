@@ -1,11 +1,14 @@
 """ReliefF's weight curves, with a threshold to drag, and the feature sets that follow from it."""
 
+from functools import partial
 from typing import Any
 
+from viewer.arrays import Values
 from viewer.learning.feature_sets import feature_sets, implied_threshold
-from viewer.learning.relieff import NEIGHBOURS, ROWS_PER_RUN, RUNS
+from viewer.learning.relieff import NEIGHBOURS, ROWS_PER_RUN, RUNS, relieff_runs
 from viewer.learning.study_tables import relevance_table
 from viewer.learning.table import Table
+from viewer.render.plot import Plot
 from viewer.render.study_plots import draw_weights
 from viewer.ui.study.boxes import PlotBox, TableBox
 from viewer.ui.study.page import Page
@@ -21,11 +24,15 @@ _METHOD = (
 
 class ReliefPage(Page):
     def __init__(self, state: StudyState) -> None:
-        super().__init__(state, state.cohort_changed)
+        super().__init__(state)
+        self._weights: Values | None = None
+        self._seed = state.settings.seed
+        state.cohort_changed.connect(self.outdate)
+        state.settings_changed.connect(self._follow_seed)
         self.by_rank = button(
             "Split by rank", self._use_ranks, "small", "The published sizes, whatever the weights"
         )
-        self.curves = PlotBox("Weights", "relieff", self.by_rank)
+        self.curves = PlotBox(state, "Weights", "relieff", self.by_rank)
         self.relevance, self.sets = (
             TableBox("Relevance", "relevance"),
             TableBox("Feature sets", "feature-sets", wrap=True),
@@ -35,28 +42,43 @@ class ReliefPage(Page):
         self.setLayout(column(label(_METHOD, "small", wrap=True), (self.curves, 1), (tables, 1), margin=10))
 
     def refresh(self) -> None:
-        weights = self.state.weights
+        self._seed = seed = self.state.settings.seed
+        self._show_weights(None)
+        if cohort := self.state.cohort:
+            self.compute(partial(relieff_runs, cohort.features(), cohort.labels, seed), self._show_weights)
+
+    def _follow_seed(self) -> None:
+        if self._seed != self.state.settings.seed:
+            self.outdate()
+
+    def _show_weights(self, weights: Values | None) -> None:
+        self._weights = weights
         if weights is None:
-            self.curves.plot.clear()
+            self.curves.show_drawing(Plot.blank)
         else:
-            self.curves.draw = lambda plot: draw_weights(plot, weights, self.line.value())
             threshold = implied_threshold(weights.mean(axis=0), self.state.settings.threshold)
-            self.line = draw_weights(self.curves.plot, weights, threshold, movable=True)
-            self.line.sigDragged.connect(self._follow_line)
-            self.line.sigPositionChangeFinished.connect(self._show_relevance)
+            draw = partial(draw_weights, weights=weights, threshold=threshold)
+            self.curves.show_drawing(draw, lambda plot: self._take_line(draw(plot, movable=True)))
         self._show_sets()
         self._show_relevance()
 
+    def _take_line(self, line: Any) -> None:
+        self.line = line
+        line.sigDragged.connect(self._follow_line)
+        line.sigPositionChangeFinished.connect(self._show_relevance)
+
     def _follow_line(self) -> None:
         self.state.configure(threshold=float(f"{self.line.value():.3g}"))
+        if self._weights is not None:
+            self.curves.draw = partial(draw_weights, weights=self._weights, threshold=self.line.value())
         self._show_sets()
 
     def _use_ranks(self) -> None:
         self.state.configure(threshold=None)
-        self.refresh()
+        self._show_weights(self._weights)
 
     def _show_sets(self) -> None:
-        weights, threshold = self.state.weights, self.state.settings.threshold
+        weights, threshold = self._weights, self.state.settings.threshold
         sets = {} if weights is None else feature_sets(weights.mean(axis=0), threshold)
         self.by_rank.setEnabled(threshold is not None)
         listed = {
@@ -68,7 +90,7 @@ class ReliefPage(Page):
         )
 
     def _show_relevance(self) -> None:
-        cohort, weights = self.state.cohort, self.state.weights
+        cohort, weights = self.state.cohort, self._weights
         if cohort is None or weights is None:
             self.relevance.show_table(Table([]))
             return

@@ -2,10 +2,10 @@
 
 from functools import partial
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import QItemSelectionModel, Qt
 
 from viewer.learning import study_tables
-from viewer.learning.cohort import tidy_label
+from viewer.learning.cohort import Cohort, tidy_label
 from viewer.learning.feature_columns import is_numeric
 from viewer.learning.measurement import Sample
 from viewer.learning.metrics import METRIC_TITLES
@@ -14,8 +14,8 @@ from viewer.learning.study import NESTED_CHOICE, Key, Study
 from viewer.learning.summary import auc_summary, choice_title
 from viewer.learning.table import Table
 from viewer.learning.validation import Choice
+from viewer.progress import Progress
 from viewer.render import study_plots
-from viewer.render.plot import Plot
 from viewer.render.study_files import CHARTED_METRICS
 from viewer.ui.study.boxes import PlotBox, TableBox
 from viewer.ui.study.page import ResultPage
@@ -34,10 +34,10 @@ class ResultsPage(ResultPage):
         self.figure = chooser((title, name) for name, title in METRIC_TITLES.items())
         self.figure.setMinimumContentsLength(12)
         self.grid = TableBox("Classifiers × feature sets", "results", self.figure)
-        self.charts = {metric: PlotBox(METRIC_TITLES[metric], metric) for metric in CHARTED_METRICS}
+        self.charts = {metric: PlotBox(state, METRIC_TITLES[metric], metric) for metric in CHARTED_METRICS}
         self._remark, self._legend = label(role="small", wrap=True), label(wrap=True)
         self._legend.setTextFormat(Qt.TextFormat.RichText)
-        charts = row(*self.charts.values(), spacing=12)
+        charts = row(*((box, 1) for box in self.charts.values()), spacing=12)
         self.setLayout(column(self.grid, self._remark, (charts, 1), self._legend, margin=10))
         self.figure.activated.connect(self.outdate)
         self.grid.picked.connect(self._pick)
@@ -45,6 +45,10 @@ class ResultsPage(ResultPage):
     def present(self, study: Study, key: Key) -> None:
         self.grid.show_table(study_tables.grid_table(study, key, self.figure.currentData()))
         self.grid.fit_rows(10)
+        if key.choice != NESTED_CHOICE:
+            model, (classifier, feature_set) = self.grid.model, key.choice
+            at = model.index(study.classifiers.index(classifier), model.columns.index(feature_set))
+            self.grid.view.selectionModel().select(at, QItemSelectionModel.SelectionFlag.ClearAndSelect)
         remark = "Brackets hold 95% intervals. Click a cell to look at it in the other tabs."
         if NESTED_CHOICE in study.validated:
             remark += (
@@ -54,8 +58,8 @@ class ResultsPage(ResultPage):
         self._remark.setText(remark)
         self._legend.setText(study_plots.legend_html(study))
         for metric, box in self.charts.items():
-            box.draw = partial(study_plots.draw_metric_chart, study=study, metric=metric, key=key)
-            box.draw(box.plot, legend=False)
+            draw = partial(study_plots.draw_metric_chart, study=study, metric=metric, key=key)
+            box.show_drawing(draw, partial(draw, legend=False))
 
     def _pick(self, at: int, feature_set: str) -> None:
         study, key = self.state.study, self.state.key
@@ -63,8 +67,6 @@ class ResultsPage(ResultPage):
             self.state.show(
                 key._replace(choice=Choice(study.classifiers[at % len(study.classifiers)], feature_set))
             )
-            model = self.grid.model
-            self.grid.view.setCurrentIndex(model.index(at, model.columns.index(feature_set)))
 
 
 class AuditPage(ResultPage):
@@ -83,7 +85,10 @@ class AuditPage(ResultPage):
 class FoldsPage(ResultPage):
     def __init__(self, state: StudyState) -> None:
         super().__init__(state)
-        self.folds, self.calibration = TableBox("Folds", "folds"), PlotBox("Calibration", "calibration")
+        self.folds, self.calibration = (
+            TableBox("Folds", "folds"),
+            PlotBox(state, "Calibration", "calibration"),
+        )
         self.leaked = TableBox("Published protocol: leaks", "paper-folds")
         self.setLayout(
             row((column(self.folds, self.leaked), 6), (self.calibration, 5), spacing=14, margin=10)
@@ -96,7 +101,7 @@ class FoldsPage(ResultPage):
         if key.choice in study.published:
             self.leaked.show_table(study_tables.folds_table(study, Key(key.choice, "paper", "roi")))
         if key.protocol == "patient":
-            self.compute(partial(study_tables.folds_table, study, key), self.folds.show_table)
+            self.compute(lambda _: study_tables.folds_table(study, key), self.folds.show_table)
 
 
 class SubgroupPage(ResultPage):
@@ -125,7 +130,7 @@ class SubgroupPage(ResultPage):
         self.problem.setText("" if self.column.count() else "This table has no other columns to split by.")
         if name := self.column.currentData():
             self.compute(
-                partial(study_tables.subgroup_table, study, key, name), self._show, self.problem.setText
+                lambda _: study_tables.subgroup_table(study, key, name), self._show, self.problem.setText
             )
 
     def _show(self, table: Table) -> None:
@@ -150,7 +155,8 @@ class FeaturePage(ResultPage):
         self.setLayout(column(label(method, "small", wrap=True), self.tests, margin=10))
 
     def present(self, study: Study, key: Key) -> None:
-        self.compute(partial(study_tables.feature_test_table, study), self.tests.show_table)
+        self.tests.show_table(Table([]))
+        self.compute(lambda _: study_tables.feature_test_table(study), self.tests.show_table)
 
 
 class ReaderPage(ResultPage):
@@ -168,7 +174,10 @@ class ReaderPage(ResultPage):
         self.t_test = TableBox(
             "Measurements: paired t-test", "agreement", self.reader, label("against", "muted"), self.system
         )
-        self.plot, self.problem = PlotBox("Bland–Altman", "bland-altman"), label(role="warning", wrap=True)
+        self.plot, self.problem = (
+            PlotBox(state, "Bland–Altman", "bland-altman"),
+            label(role="warning", wrap=True),
+        )
         self.setLayout(
             column(
                 label(_READER_HINT, "small", wrap=True),
@@ -182,10 +191,14 @@ class ReaderPage(ResultPage):
         )
 
     def present(self, study: Study, key: Key) -> None:
+        self.problem.clear()
+        self._show(Table([]), None)
+        self.compute(
+            lambda _: _readers_columns(study.cohort_of(key)), lambda found: self._compare(study, key, *found)
+        )
+
+    def _compare(self, study: Study, key: Key, rated: list[str], numbers: list[str]) -> None:
         cohort = study.cohort_of(key)
-        cells = {name: cohort.cells(name)[:500] for name in cohort.descriptive_columns()}
-        rated = [name for name in cells if any(tidy_label(cell) in cohort.classes for cell in cells[name])]
-        numbers = [name for name in cells if is_numeric(cells[name])]
         fill(self.labels, [(name, name) for name in rated] or [("No such column", "")])
         fill(self.reader, [("Reader's column…", ""), *((name, name) for name in numbers)])
         fill(
@@ -201,37 +214,37 @@ class ReaderPage(ResultPage):
             ):
                 box.setCurrentIndex(max(box.findData(name), 0))
         labels, reader, system = (box.currentData() for box in (self.labels, self.reader, self.system))
-        self.problem.clear()
 
-        def work() -> tuple[Table, Agreement | None]:
+        def work(progress: Progress) -> tuple[Table, Agreement | None]:
             kappa = study_tables.kappa_table(study, key, labels) if labels else Table([])
-            return kappa, study_tables.compare_measurements(
-                cohort, reader, system
-            ) if reader and system else None
+            if reader and system:
+                return kappa, study_tables.compare_measurements(cohort, reader, system)
+            return kappa, None
 
-        def show(outcome: tuple[Table, Agreement | None]) -> None:
-            kappa, agreement = outcome
-            self.kappa.show_table(kappa)
-            self.t_test.show_table(
-                study_tables.agreement_table(agreement, reader, system) if agreement else Table([])
-            )
-            self.kappa.fit_rows(3)
-            self.t_test.fit_rows(1)
-            draw = (
+        self.compute(work, lambda outcome: self._show(*outcome, reader, system), self.problem.setText)
+
+    def _show(self, kappa: Table, agreement: Agreement | None, reader: str = "", system: str = "") -> None:
+        self.kappa.show_table(kappa)
+        self.t_test.show_table(
+            study_tables.agreement_table(agreement, reader, system) if agreement else Table([])
+        )
+        self.kappa.fit_rows(3)
+        self.t_test.fit_rows(1)
+        self.plot.setVisible(agreement is not None)
+        if agreement:
+            self.plot.show_drawing(
                 partial(study_plots.draw_bland_altman, agreement=agreement, reader=reader, system=system)
-                if agreement
-                else None
             )
-            self.plot.show_drawing(draw or Plot.blank)
-            self.plot.setVisible(agreement is not None)
 
-        show((Table([]), None))
-        self.compute(work, show, self.problem.setText)
+
+def _readers_columns(cohort: Cohort) -> tuple[list[str], list[str]]:
+    """Those that name classes, and those of numbers."""
+    cells = {name: list(set(cohort.cells(name))) for name in cohort.descriptive_columns()}
+    rated = [name for name in cells if any(tidy_label(cell) in cohort.classes for cell in cells[name])]
+    return rated, [name for name in cells if is_numeric(cells[name])]
 
 
 class MistakesPage(ResultPage):
-    opened = Signal(object)
-
     def __init__(self, state: StudyState) -> None:
         super().__init__(state)
         self.mistakes = TableBox(
@@ -240,8 +253,11 @@ class MistakesPage(ResultPage):
         self.mistakes.view.setSelectionBehavior(self.mistakes.view.SelectionBehavior.SelectRows)
         self._samples: list[Sample] = []
         self.setLayout(column(self.mistakes, margin=10))
-        self.mistakes.picked.connect(lambda at, _: self.opened.emit(self._samples[at]))
+        self.mistakes.picked.connect(lambda at, _: state.roi_asked.emit(self._samples[at]))
 
     def present(self, study: Study, key: Key) -> None:
-        table, self._samples = study_tables.mistakes_table(study, key)
+        self.compute(lambda _: study_tables.mistakes_table(study, key), self._show)
+
+    def _show(self, outcome: tuple[Table, list[Sample]]) -> None:
+        table, self._samples = outcome
         self.mistakes.show_table(table)

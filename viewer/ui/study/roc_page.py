@@ -10,8 +10,10 @@ from viewer.learning.cases import Cases
 from viewer.learning.roc import nearest_point, roc_band, usual_point
 from viewer.learning.study import Key, Study
 from viewer.learning.study_tables import comparison_table, threshold_tables
-from viewer.learning.table import Table
+from viewer.learning.table import CLASSIFIER_TITLES, Table
+from viewer.progress import Progress
 from viewer.render import theme
+from viewer.render.plot import Plot
 from viewer.render.study_plots import curve_auc, draw_rocs, rivals
 from viewer.ui.study.boxes import PlotBox, TableBox
 from viewer.ui.study.page import ResultPage
@@ -25,12 +27,12 @@ class RocPage(ResultPage):
     def __init__(self, state: StudyState) -> None:
         super().__init__(state)
         self.positive = chooser(tip="The class to set against the rest")
-        self.curves = PlotBox("ROC curves", "roc", self.positive)
+        self.curves = PlotBox(state, "ROC curves", "roc", self.positive)
         self.confusion, self.metrics = (
             TableBox("Confusion matrix", "confusion"),
             TableBox("At this threshold", "threshold"),
         )
-        self.tests = TableBox("AUC less that of the curve with the band", "auc-tests")
+        self.tests = TableBox("", "auc-tests")
         self.caption = label()
         self.threshold = 0.5
         self._cases: Cases | None = None
@@ -47,7 +49,12 @@ class RocPage(ResultPage):
         fill(self.positive, ((name, k) for k, name in enumerate(study.cohort.classes)))
         self._cases, cases, chosen = None, study.results[key].cases, self.positive.currentData()
 
-        def work() -> Table:
+        self.curves.show_drawing(Plot.blank)
+        self._show_tables((Table([]), Table([])))
+        self.tests.hide()
+        self.caption.clear()
+
+        def work(progress: Progress) -> Table:
             # Both are remembered, so drawing does not wait for them.
             roc_band(cases, chosen)
             for rival in rivals(study, key):
@@ -60,12 +67,18 @@ class RocPage(ResultPage):
                 ]
             )
 
+        draw = partial(draw_rocs, study=study, key=key, label=chosen)
+
+        def draw_with_dot(plot: Plot) -> None:
+            draw(plot)
+            plot.addItem(self._dot)
+            plot.viewport().installEventFilter(self)
+            plot.viewport().setCursor(Qt.CursorShape.PointingHandCursor)
+
         def show(tests: Table) -> None:
             self._cases = cases
-            self.curves.show_drawing(partial(draw_rocs, study=study, key=key, label=chosen))
-            self.curves.plot.addItem(self._dot)
-            self.curves.plot.viewport().installEventFilter(self)
-            self.curves.plot.viewport().setCursor(Qt.CursorShape.PointingHandCursor)
+            self.curves.show_drawing(draw, draw_with_dot)
+            self.tests.title.setText(f"AUC against {CLASSIFIER_TITLES[key.choice.classifier]}".upper())
             self.tests.show_table(tests)
             self.tests.fit_rows(4)
             self.tests.setVisible(bool(tests.rows))
@@ -93,7 +106,8 @@ class RocPage(ResultPage):
         self._show_tables(self._tables(intervals=False)())
 
     def _add_intervals(self) -> None:
-        self.compute(self._tables(intervals=True), self._show_tables)
+        make = self._tables(intervals=True)
+        self.compute(lambda _: make(), self._show_tables)
 
     def _tables(self, intervals: bool) -> partial[tuple[Table, Table]]:
         assert self._cases is not None

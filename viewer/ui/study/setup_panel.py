@@ -8,10 +8,11 @@ from PySide6.QtWidgets import QCheckBox, QFormLayout, QFrame, QLineEdit, QWidget
 
 from viewer import folders
 from viewer.imaging.marks import METHODS
-from viewer.learning.cohort import Selection, class_columns
+from viewer.learning.cohort import Selection
 from viewer.learning.presets import PRESETS
 from viewer.learning.settings import CLASSIFIERS
 from viewer.opinion.functions import COMPUTED, WITH_OUTLINE, WITH_TEXTURE
+from viewer.ui.identifiers import shown
 from viewer.ui.study.multi_chooser import MultiChooser
 from viewer.ui.study.state import EXAMPLE, FINDINGS, StudyState
 from viewer.ui.widgets import SpinBox, ask_open, button, chooser, column, fill, label, scrolled, tooltip
@@ -33,7 +34,8 @@ def _form(*fields: tuple[str, QWidget]) -> QFormLayout:
 
 
 class SetupPanel(QFrame):
-    said = Signal(str)
+    # How many patients got a diagnosis, and whether all did.
+    diagnosed = Signal(str, bool)
 
     def __init__(self, state: StudyState) -> None:
         super().__init__()
@@ -42,15 +44,14 @@ class SetupPanel(QFrame):
         self._state = state
         self.source = chooser()
         self.preset = chooser(
-            [("Published method…", ""), *((preset.title, name) for name, preset in PRESETS.items())],
-            "Sets the inputs, classifiers and folds as a paper had them. You can change each afterwards.",
+            tip="Sets the inputs, classifiers and folds as a paper had them. You can change each afterwards.",
         )
         self.inputs = chooser(
             ((each.title, name) for name, each in COMPUTED.items()), "What is computed from the images"
         )
         self.outline = chooser(((title, name) for name, title in METHODS.items()), "How nodules are outlined")
         self.label, self.positive = chooser(tip="The column that holds the classes"), chooser()
-        self.exclude, self.recipe = MultiChooser("None"), chooser()
+        self.exclude, self.recipe = MultiChooser("None", "Classes to leave out"), chooser()
         self.kind = chooser(
             [("Inside opacities", "opacity"), ("Around nodules", "nodule")],
             "Rows of the other kind are left out",
@@ -64,18 +65,23 @@ class SetupPanel(QFrame):
         )
         self.first = chooser(
             ((title, name) for name, title in CLASSIFIERS.items()),
-            "Chosen in advance: the audit and the saved model use it, on the proposed feature set.",
+            "The headline, the audit and the saved model use it. Choose it before you see any results.",
         )
-        self.others, self.audit = MultiChooser("None"), MultiChooser("The usual checks")
+        self.others = MultiChooser("None", "Other classifiers to validate on the same folds")
+        self.audit = MultiChooser(
+            "The usual checks", "Also check whether these columns alone give the answer"
+        )
         self.sets = chooser(
-            [("All five", "five"), ("Only the proposed", "proposed"), ("No selection", "all")]
+            [("All five", "five"), ("Only the proposed", "proposed"), ("No selection", "all")],
+            "ReliefF ranks the features, and its tab lists the five sets. The proposed set is about the better half.",
         )
-        self.folds = chooser([*((f"{k} folds", k) for k in (10, 5, 3, 2)), ("Leave one patient out", 0)])
+        self.folds = chooser()
         self.seed = SpinBox(0, 999_999)
         self.external = chooser(tip="A table of other patients to test on")
-        self.paper = QCheckBox("Also run the published protocol")
+        self.paper = QCheckBox("Also the published protocol (leaks)")
         self.paper.setToolTip(tooltip(_PAPER_TIP))
         self.run = button("Run study", lambda: state.cancel() if state.running else state.run(), "primary")
+        self.failure = label(role="warning", wrap=True)
         self._measuring = _form(
             *(("Inputs", self.inputs), ("Outline", self.outline), ("Recipe", self.recipe)),
             *(("Rectangles", self.kind), ("Feature columns", self.patterns)),
@@ -100,7 +106,7 @@ class SetupPanel(QFrame):
             spacing=5,
             margin=10,
         )
-        self.setLayout(column(scrolled(body), column(self.run, margin=10), spacing=0))
+        self.setLayout(column(scrolled(body), column(self.failure, self.run, margin=10), spacing=0))
         self.source.activated.connect(self._choose_source)
         self.preset.activated.connect(self._choose_preset)
         for box in (self.inputs, self.outline):
@@ -118,21 +124,25 @@ class SetupPanel(QFrame):
         ):
             signal.connect(self._select)
         self.patterns.editingFinished.connect(self._choose_patterns)
-        for signal in (self.first.activated, self.others.changed, self.audit.changed, self.sets.activated):
-            signal.connect(self._configure)
-        for signal in (self.folds.activated, self.seed.valueChanged, self.paper.clicked):
-            signal.connect(self._configure)
+        for signal in (self.first.activated, self.others.changed):
+            signal.connect(self._choose_classifiers)
+        self.sets.activated.connect(lambda: state.configure(feature_sets=self.sets.currentData()))
+        self.folds.activated.connect(lambda: state.configure(folds=self.folds.currentData() or None))
+        self.seed.valueChanged.connect(lambda seed: state.configure(seed=seed))
+        self.audit.changed.connect(lambda: state.configure(audit_columns=self.audit.chosen))
+        self.paper.clicked.connect(lambda on: state.configure(paper_protocol=on))
         self.external.activated.connect(self._choose_external)
         for signal in (state.measured, state.cohort_changed):
             signal.connect(self._show_cohort)
         state.running_changed.connect(self._show_run)
         state.settings_changed.connect(self._show_settings)
         self._show_settings()
+        self._show_run()
 
     def _choose_preset(self) -> None:
         if name := self.preset.currentData():
-            self.preset.setCurrentIndex(0)
             self._state.use_preset(PRESETS[name])
+        self._show_method()
 
     def _choose_source(self) -> None:
         chosen = self.source.currentData()
@@ -148,20 +158,15 @@ class SetupPanel(QFrame):
             self._state.load(self._state.source, patterns)
 
     def _choose_external(self) -> None:
-        chosen = self.external.currentData()
-        path = (
-            ask_open(self, "Open a table of other patients")
-            if chosen == _BROWSE
-            else Path(chosen)
-            if chosen
-            else None
-        )
-        self._state.set_external(path)
+        if (chosen := self.external.currentData()) != _BROWSE:
+            self._state.set_external(Path(chosen) if chosen else None)
+        elif path := ask_open(self, "Open a table of other patients"):
+            self._state.set_external(path)
         self._show_cohort()
 
     def _import_diagnoses(self) -> None:
         if path := ask_open(self, "Import diagnoses by patient id"):
-            self.said.emit(self._state.import_diagnoses(path))
+            self.diagnosed.emit(*self._state.import_diagnoses(path))
 
     def _select(self) -> None:
         excluded, positive = self.exclude.chosen, self.positive.currentData()
@@ -175,28 +180,29 @@ class SetupPanel(QFrame):
             )
         )
 
-    def _configure(self) -> None:
+    def _choose_classifiers(self) -> None:
         first = self.first.currentData()
-        self._state.configure(
-            classifiers=(first, *(name for name in self.others.chosen if name != first)),
-            feature_sets=self.sets.currentData(),
-            folds=self.folds.currentData() or None,
-            seed=self.seed.value(),
-            paper_protocol=self.paper.isChecked(),
-            audit_columns=self.audit.chosen,
-        )
+        self._state.configure(classifiers=(first, *(name for name in self.others.chosen if name != first)))
 
     def _show_settings(self) -> None:
         settings = self._state.settings
         first, *others = settings.classifiers
-        for box, value in (
-            (self.first, first),
-            (self.sets, settings.feature_sets),
-            (self.folds, settings.folds or 0),
-        ):
+        for box, value in ((self.first, first), (self.sets, settings.feature_sets)):
             box.setCurrentIndex(box.findData(value))
         self.paper.setChecked(settings.paper_protocol)
         self.others.offer({name: title for name, title in CLASSIFIERS.items() if name != first}, others)
+        self._show_method()
+
+    def _show_method(self) -> None:
+        """The choosers that depend on both the cohort and the settings."""
+        state = self._state
+        titles = {"": "Published method…"} | {name: preset.title for name, preset in PRESETS.items()}
+        chosen = next((name for name in titles if state.preset and titles[name] == state.preset.title), "")
+        if chosen and not state.follows_preset:
+            titles[chosen] += " (changed)"
+        fill(self.preset, ((title, name) for name, title in titles.items()), chosen)
+        counts = [(f"{k} folds", k) for k in (10, 5, 3, 2) if k <= (state.most_folds or k)]
+        fill(self.folds, [*counts, ("Leave one patient out", 0)], state.folds or 0)
 
     def _show_cohort(self) -> None:
         state = self._state
@@ -210,7 +216,7 @@ class SetupPanel(QFrame):
             [*((title, key) for key, title in sources.items()), ("Open a table…", _BROWSE)],
             state.source,
         )
-        cells = class_columns(measurement) if measurement else {}
+        cells = state.class_columns
         chosen = selection.label or (measurement.usual_label if measurement else "")
         fill(self.label, ((name, name) for name in cells), chosen)
         self.label.setCurrentIndex(self.label.findData(chosen))
@@ -238,8 +244,8 @@ class SetupPanel(QFrame):
         self.outline.setEnabled(not (measurement and measurement.ready))
         self._measuring.setRowVisible(self.outline, function in WITH_OUTLINE)
         self._measuring.setRowVisible(self.recipe, function in WITH_TEXTURE)
-        for field in (self.kind, self.patterns):
-            self._measuring.setRowVisible(field, function == "texture")
+        self._measuring.setRowVisible(self.kind, function == "texture")
+        self._measuring.setRowVisible(self.patterns, function == "texture" and state.source != FINDINGS)
         self.patterns.setText(", ".join(state.patterns))
         self.diagnoses.setEnabled(measurement is not None)
         if cohort:
@@ -248,8 +254,11 @@ class SetupPanel(QFrame):
             )
         tested = [(state.external.name, str(state.external))] if state.external else []
         fill(self.external, [("None", ""), *tested, ("Open a table…", _BROWSE)], str(state.external or ""))
+        self._show_method()
         self._show_run()
 
     def _show_run(self) -> None:
+        self.failure.setText(shown(self._state.failure, "The study failed. Show identifiers to read why."))
+        self.failure.setVisible(bool(self._state.failure))
         self.run.setText("Cancel the study" if self._state.running else "Run study")
         self.run.setEnabled(self._state.running or self._state.cohort is not None)

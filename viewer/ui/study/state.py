@@ -1,29 +1,30 @@
 """The cohort being studied and its results. Long steps run as tasks; newer ones supersede them."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
 from PySide6.QtCore import QObject, Signal
 
-from viewer.arrays import Values
 from viewer.errors import InputError
 from viewer.findings.store import Store
 from viewer.findings.table import cohort_sheet
 from viewer.imaging.marks import Method
 from viewer.imaging.sheet import Sheet
 from viewer.learning import sources
-from viewer.learning.cohort import Cohort, Selection, select_cohort
+from viewer.learning.cohort import Cohort, Selection, class_columns, select_cohort
 from viewer.learning.description import Description
 from viewer.learning.diagnoses import match_summary, read_diagnoses, with_diagnoses
 from viewer.learning.measurement import Measurement
 from viewer.learning.presets import Preset
-from viewer.learning.relieff import relieff_runs
 from viewer.learning.settings import Settings
 from viewer.learning.study import Key, Study, run_study
+from viewer.opinion import library
 from viewer.opinion.functions import Function
 from viewer.progress import Progress
+from viewer.ui.study.turns import Turns
 from viewer.ui.tasks import Task, Tasks
 
 T = TypeVar("T")
@@ -38,10 +39,12 @@ class StudyState(QObject):
     # Also when another choice, level or protocol is shown.
     results_changed = Signal()
     running_changed = Signal()
+    # A `Sample` to open in Read.
+    roi_asked = Signal(object)
 
     def __init__(self, store: Store, tasks: Tasks, parent: QObject) -> None:
         super().__init__(parent)
-        self.tasks = tasks
+        self.tasks, self.turns = tasks, Turns(tasks)
         # `FINDINGS`, `EXAMPLE` and a name, or a table's path.
         self.source = ""
         self.patterns: tuple[str, ...] = ()
@@ -51,21 +54,28 @@ class StudyState(QObject):
         # Its columns are chosen once the table has been read.
         self.preset: Preset | None = None
         self.measurement: Measurement | None = None
+        # The columns that could hold the classes, each with its values.
+        self.class_columns: dict[str, list[str]] = {}
         self.selection = Selection()
         self.cohort: Cohort | None = None
         # Why there is no cohort.
         self.problem = ""
-        self.weights: Values | None = None
         self.settings = Settings()
         self.external: Path | None = None
         self.study: Study | None = None
         self.key: Key | None = None
+        # Why the last run gave no study.
+        self.failure = ""
         self._store = store
         self._description = Description()
         # Imported for a table; those for the reader's findings are in the store.
         self._diagnoses: dict[str, str] | None = None
         self._findings_seen: Sheet | None = None
-        self._external_tested: Path | None = None
+        # What `study` was asked for with.
+        self._asked: object = None
+        # By source and column of classes: the first choice whose results were seen.
+        self._first_choices: dict[tuple[str, str], object] = {}
+        self._source_is_chosen = False
         self._preparing: Task | None = None
         self._running: Task | None = None
 
@@ -75,16 +85,32 @@ class StudyState(QObject):
 
     @property
     def results_are_stale(self) -> bool:
-        study = self.study
-        current = self.cohort, self.settings, self.external
-        return study is not None and (study.cohort, study.settings, self._external_tested) != current
+        return self.study is not None and self._asked != (self.cohort, self.settings, self.external)
+
+    @property
+    def most_folds(self) -> int | None:
+        return int(self.cohort.fold_groups.max()) + 1 if self.cohort else None
+
+    @property
+    def folds(self) -> int | None:
+        """Those asked for, or with fewer patients than that, one for each."""
+        asked = self.settings.folds
+        return asked if asked and asked <= (self.most_folds or asked) else None
+
+    @property
+    def follows_preset(self) -> bool:
+        if (preset := self.preset) is None:
+            return False
+        method = replace(self.settings, seed=preset.settings.seed, audit_columns=())
+        return (method, self.function, self.outline) == (preset.settings, preset.function, preset.outline)
 
     def load(self, source: str, patterns: tuple[str, ...] = ()) -> None:
+        self._source_is_chosen = True
         if source != self.source:
             self.selection, self.external, self._diagnoses = Selection(), None, None
             self.function, self.preset = None, None
             self.configure(threshold=None, audit_columns=())
-        self.source, self.patterns, self.measurement = source, patterns, None
+        self.source, self.patterns, self.measurement, self.class_columns = source, patterns, None, {}
         self.measured.emit()
         try:
             # The store belongs to this thread.
@@ -101,11 +127,10 @@ class StudyState(QObject):
                 found = sources.example(source.removeprefix(EXAMPLE))
             else:
                 found = sources.table_file(Path(source))
-            return sources.measure_source(
-                found, patterns, named, progress, function, outline
-            ), found.description
+            measurement = sources.measure_source(found, patterns, named, progress, function, outline)
+            return measurement, found.description
 
-        self._prepare(measure, lambda outcome: self._take_measurement(*outcome), "Measuring the ROIs…")
+        self._measure(measure)
 
     def compute(self, function: Function | None, outline: Method) -> None:
         self.function, self.outline = function, outline
@@ -118,26 +143,31 @@ class StudyState(QObject):
         self.compute(preset.function, preset.outline)
 
     def catch_up(self) -> None:
-        """Take in what the reader has drawn or labelled since."""
-        if (
-            self.source == FINDINGS
-            and self._store.everything()
-            and cohort_sheet(self._store) != self._findings_seen
-        ):
+        """Take in what the reader has drawn or labelled since. Until there is any, an example stands in."""
+        if not self._source_is_chosen:
+            has_own = len(self._store.labels()) > 1 or bool(self._store.diagnoses())
+            source = FINDINGS if has_own else EXAMPLE + library.DEFAULT_MODEL
+            if source != self.source:
+                self.load(source)
+            self._source_is_chosen = has_own
+        elif self.source == FINDINGS:
+            with suppress(InputError):
+                if cohort_sheet(self._store) == self._findings_seen:
+                    return
             self.load(FINDINGS)
 
-    def import_diagnoses(self, path: Path) -> str:
-        """Returns how many patients they matched. For the reader's findings they are kept."""
+    def import_diagnoses(self, path: Path) -> tuple[str, bool]:
+        """How many patients they matched, and whether that is all. For the reader's findings they are kept."""
         diagnoses = read_diagnoses(path)
-        samples = self.measurement.samples if self.measurement else []
+        patients = {sample.patient for sample in self.measurement.samples} if self.measurement else set()
         self.selection = replace(self.selection, label=None, positive=None, exclude=())
         if self.source == FINDINGS:
             self._store.add_diagnoses(diagnoses)
             self.load(FINDINGS)
-        elif self.measurement:
-            self._diagnoses = diagnoses
-            self._take_measurement(self.measurement, self._description)
-        return match_summary(diagnoses, (sample.patient for sample in samples))
+        elif measurement := self.measurement:
+            self._diagnoses, description = diagnoses, self._description
+            self._measure(lambda _: (measurement, description))
+        return match_summary(diagnoses, patients), all(name.casefold() in diagnoses for name in patients)
 
     def select(self, selection: Selection) -> None:
         reserved = selection.label in (self.measurement.feature_names if self.measurement else ())
@@ -146,32 +176,35 @@ class StudyState(QObject):
             # The column was taken for a feature; it must not predict itself.
             self.load(self.source, self.patterns)
         elif measurement := self.measurement:
-            description, seed = self._description, self.settings.seed
+            description = self._description
 
-            def choose(progress: Progress) -> tuple[Cohort, Values]:
-                progress.begin("Ranking the features")
+            def choose(progress: Progress) -> Cohort:
+                progress.begin("Choosing the rows")
                 cohort = select_cohort(measurement, selection, description)
-                return cohort, relieff_runs(cohort.features(), cohort.labels, seed, progress)
+                cohort.fold_groups  # noqa: B018  It is remembered, and too slow for the window's thread.
+                return cohort
 
-            self._prepare(
-                choose, lambda outcome: self._set_cohort(outcome[0], "", outcome[1]), "Ranking the features…"
-            )
+            self._prepare(choose, self._set_cohort, "Choosing the rows…")
 
     def configure(self, **changes: object) -> None:
-        seed, self.settings = self.settings.seed, replace(self.settings, **changes)  # type: ignore[arg-type]
+        self.settings = replace(self.settings, **changes)  # type: ignore[arg-type]
         self.settings_changed.emit()
-        if seed != self.settings.seed:
-            self.select(self.selection)
 
     def set_external(self, path: Path | None) -> None:
         self.external = path
         self.settings_changed.emit()
 
     def run(self) -> None:
-        cohort, settings, table, selection = self.cohort, self.settings, self.external, self.selection
+        cohort, table, selection = self.cohort, self.external, self.selection
         diagnoses = self._store.diagnoses() if self.source == FINDINGS else self._diagnoses
         if cohort is None or self.running:
             return
+        asked, settings = (cohort, self.settings, table), self.settings
+        question = self.source, cohort.label_column
+        choice = settings.classifiers[0], settings.feature_sets == "all", settings.threshold, cohort.inputs
+        after_trials = self._first_choices.get(question, choice) != choice
+        settings = replace(settings, folds=self.folds, after_trials=after_trials)
+        self.failure, self._source_is_chosen = "", True
 
         def work(progress: Progress) -> Study:
             external = (
@@ -180,13 +213,14 @@ class StudyState(QObject):
             return run_study(cohort, settings, external, progress)
 
         def done(study: Study) -> None:
-            self.study, self._external_tested = study, table
+            self.study, self._asked = study, asked
+            self._first_choices.setdefault(question, choice)
             self._stopped()
             self.show(Key(study.primary, "patient", "roi"))
 
         def failed(message: str) -> None:
+            self.failure = message
             self._stopped()
-            self.tasks.failed.emit(message)
 
         self._running = self.tasks.start(work, done, failed, on_cancelled=self._stopped)
         self.running_changed.emit()
@@ -215,10 +249,22 @@ class StudyState(QObject):
             on_cancelled=lambda: self._set_cohort(None, "Cancelled. Choose the cohort again to measure it."),
         )
 
-    def _take_measurement(self, measurement: Measurement, description: Description) -> None:
-        if self._diagnoses is not None:
-            measurement = with_diagnoses(measurement, self._diagnoses)
-        self.measurement, self._description = measurement, description
+    def _measure(self, measure: Callable[[Progress], tuple[Measurement, Description]]) -> None:
+        diagnoses = self._diagnoses
+
+        def work(progress: Progress) -> tuple[Measurement, Description, dict[str, list[str]]]:
+            progress.begin("Reading the cohort")
+            measurement, description = measure(progress)
+            if diagnoses is not None:
+                measurement = with_diagnoses(measurement, diagnoses)
+            return measurement, description, class_columns(measurement)
+
+        self._prepare(work, lambda outcome: self._take_measurement(*outcome), "Measuring the ROIs…")
+
+    def _take_measurement(
+        self, measurement: Measurement, description: Description, columns: dict[str, list[str]]
+    ) -> None:
+        self.measurement, self._description, self.class_columns = measurement, description, columns
         if self.preset and not self.selection.label:
             self.preset = self.preset.for_table(measurement.sheet)
             label = self.preset.label and measurement.column(self.preset.label)
@@ -228,8 +274,8 @@ class StudyState(QObject):
         self.measured.emit()
         self.select(self.selection)
 
-    def _set_cohort(self, cohort: Cohort | None, problem: str, weights: Values | None = None) -> None:
+    def _set_cohort(self, cohort: Cohort | None, problem: str = "") -> None:
         if self._preparing:
             self._preparing.abandon()
-        self._preparing, self.cohort, self.problem, self.weights = None, cohort, problem, weights
+        self._preparing, self.cohort, self.problem, self.failure = None, cohort, problem, ""
         self.cohort_changed.emit()

@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from PySide6.QtCore import QTimer, Signal
-from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QFileDialog, QFrame, QTabWidget
+from PySide6.QtCore import QUrl, Signal
+from PySide6.QtGui import QDesktopServices, QShowEvent
+from PySide6.QtWidgets import QFileDialog, QFrame
 
 from viewer import folders
 from viewer.errors import blaming
-from viewer.exchange.study_report import Extras, Outputs, save_report, save_tables, tabulate
+from viewer.exchange.study_report import Extras, save_report, save_tables, tabulate
 from viewer.exchange.words import counted
 from viewer.findings.store import Store
 from viewer.learning.final_model import save_model
@@ -19,16 +19,16 @@ from viewer.learning.summary import LEVEL_TITLES, choice_title, headline
 from viewer.opinion import library
 from viewer.opinion.model import SUFFIX
 from viewer.progress import Progress
-from viewer.render.study_files import save_drawing, study_drawings
+from viewer.render.study_files import drawing_files, save_plots_apart, study_drawings
+from viewer.ui.identifiers import shown
 from viewer.ui.notice_bar import Notice, NoticeBar
 from viewer.ui.read.session import Guest
-from viewer.ui.study import result_pages
 from viewer.ui.study.cohort_page import CohortPage
 from viewer.ui.study.model_dialog import ModelDialog
-from viewer.ui.study.relieff_page import ReliefPage
-from viewer.ui.study.roc_page import RocPage
+from viewer.ui.study.result_pages import ReaderPage, ResultsPage, SubgroupPage
 from viewer.ui.study.setup_panel import SetupPanel
-from viewer.ui.study.state import EXAMPLE, FINDINGS, StudyState
+from viewer.ui.study.state import StudyState
+from viewer.ui.study.tabs import Tabs
 from viewer.ui.tasks import Tasks
 from viewer.ui.widgets import ask_save, button, chooser, column, fill, framed, label, row, tooltip
 
@@ -48,19 +48,7 @@ class StudyWorkspace(QFrame):
         self._tasks, self._notices = tasks, notices
         self.state = state = StudyState(store, tasks, self)
         self.setup = SetupPanel(state)
-        self.cohort, self.relieff, self.roc = CohortPage(state), ReliefPage(state), RocPage(state)
-        self.results, self.audit = result_pages.ResultsPage(state), result_pages.AuditPage(state)
-        self.folds, self.subgroups = result_pages.FoldsPage(state), result_pages.SubgroupPage(state)
-        self.features, self.reader = result_pages.FeaturePage(state), result_pages.ReaderPage(state)
-        self.mistakes = result_pages.MistakesPage(state)
-        self.tabs = QTabWidget(documentMode=True)
-        self.tabs.tabBar().setDrawBase(False)
-        for title, page in {
-            **{"Cohort": self.cohort, "ReliefF": self.relieff, "Results": self.results, "Audit": self.audit},
-            **{"ROC": self.roc, "Folds and calibration": self.folds, "Subgroups": self.subgroups},
-            **{"Features": self.features, "Reader": self.reader, "Mistakes": self.mistakes},
-        }.items():
-            self.tabs.addTab(page, title)
+        self.tabs = Tabs(state)
         self.headline, self.warning = label(wrap=True), label(role="warning", wrap=True)
         self.choice, self.level, self.protocol = chooser(), chooser(), chooser()
         self.use = button("Use this model", lambda: self._ask_model("Use this model", self._adopt), "primary")
@@ -82,25 +70,29 @@ class StudyWorkspace(QFrame):
         self.setLayout(row(self.setup, (column(self._summary, (self.tabs, 1), spacing=0), 1), spacing=1))
         for box in (self.choice, self.level, self.protocol):
             box.activated.connect(self._choose_result)
-        self.cohort.gallery.opened.connect(self._open_roi)
-        self.mistakes.opened.connect(self._open_roi)
-        self.setup.said.connect(lambda text: notices.post(Notice(text, topic="diagnoses")))
+        state.roi_asked.connect(self._open_roi)
+        self.setup.diagnosed.connect(self._report_diagnoses)
         # That tab says why, if the method does not suit the cohort.
-        self.setup.preset.activated.connect(lambda: self.tabs.setCurrentWidget(self.cohort))
+        self.setup.preset.activated.connect(lambda: self.tabs.open(CohortPage))
         self._shown: Study | None = None
         state.results_changed.connect(self._show_results)
         for signal in (state.cohort_changed, state.settings_changed):
             signal.connect(self._show_warning)
         self._show_results()
-        has_own = len(store.labels()) > 1 or bool(store.diagnoses())
-        state.load(FINDINGS if has_own else EXAMPLE + library.DEFAULT_MODEL)
 
     def open_table(self, path: Path) -> None:
         self.state.load(str(path.absolute()))
-        self.tabs.setCurrentWidget(self.cohort)
+        self.tabs.open(CohortPage)
 
     def showEvent(self, event: QShowEvent) -> None:
-        self.state.catch_up()
+        self.state.turns.add(self, self.state.catch_up)
+        self.tabs.fill_current()
+
+    def _report_diagnoses(self, summary: str, complete: bool) -> None:
+        if complete:
+            self.said.emit(summary)
+        else:
+            self._notices.post(Notice(summary, topic="diagnoses"))
 
     def _choose_result(self) -> None:
         if study := self.state.study:
@@ -110,8 +102,6 @@ class StudyWorkspace(QFrame):
     def _show_results(self) -> None:
         study, key = self.state.study, self.state.key
         self._summary.setVisible(study is not None)
-        for index in range(self.tabs.indexOf(self.results), self.tabs.count()):
-            self.tabs.setTabEnabled(index, study is not None)
         if study is None or key is None:
             return
         choices = list(study.validated)
@@ -136,7 +126,7 @@ class StudyWorkspace(QFrame):
                 "Read needs features that it can compute from pixels; this model learnt from other columns."
             )
             self.use.setToolTip(tooltip("Make it the second opinion in Read" if usable else why_not))
-            self.tabs.setCurrentWidget(self.results)
+            self.tabs.open(ResultsPage)
             self._show_warning()
             if problems := study.external.problems() if study.external else []:
                 self._notices.post(
@@ -181,7 +171,7 @@ class StudyWorkspace(QFrame):
             return path
 
         def done(path: Path) -> None:
-            self.said.emit(f"The model is saved as {path}")
+            self._say_saved(path)
             self.model_adopted.emit(path.stem)
 
         self._tasks.start(work, done)
@@ -192,44 +182,39 @@ class StudyWorkspace(QFrame):
         ):
             self._tasks.start(
                 lambda progress: save_model(study, name, path, best, progress),
-                lambda _: self.said.emit(f"The model is saved as {path}"),
+                lambda _: self._say_saved(path),
             )
+
+    def _say_saved(self, path: Path) -> None:
+        self.said.emit(f"The model is saved{shown(f' as {path}', '')}.")
 
     def _export(self) -> None:
         study = self.state.study
-        name = QFileDialog.getExistingDirectory(self, "Export the study into a new folder inside")
+        name = QFileDialog.getExistingDirectory(self, "Where to put a folder of the study's results")
         if not study or not name:
             return
         folder = folders.unused(Path(name) / "study")
         # What the reader has set up in the tabs goes into the report, for the cohort that has those columns.
         known = {*study.cohort.measurement.columns, *study.cohort.feature_names}
+        subgroups, readings = self.tabs.page(SubgroupPage), self.tabs.page(ReaderPage)
         by, labels, reader, system = (
             [box.currentData()] if box.currentData() in known else []
-            for box in (self.subgroups.column, self.reader.labels, self.reader.reader, self.reader.system)
+            for box in (subgroups.column, readings.labels, readings.reader, readings.system)
         )
         extras = Extras(
-            [] if self.subgroups.problem.text() else by, labels, list(zip(reader, system, strict=False))
+            [] if subgroups.problem.text() else by, labels, list(zip(reader, system, strict=False))
         )
 
-        def work(progress: Progress) -> Outputs:
+        def work(progress: Progress) -> None:
             progress.begin("Writing the tables")
             save_tables(outputs := tabulate(study, extras), folder)
-            return outputs
-
-        def draw(outputs: Outputs) -> None:
             drawings = study_drawings(study, outputs)
-            waiting = list(drawings)
+            save_plots_apart(drawing_files(drawings, folder), progress)
+            save_report(study, outputs, drawings, folder)
 
-            def step() -> None:
-                """One plot at a time: Qt draws only on this thread, and the window must stay alive."""
-                if waiting:
-                    self.said.emit(f"Drawing {waiting[-1]}…")
-                    save_drawing(drawings[waiting[-1]], folder, waiting.pop())
-                    QTimer.singleShot(10, self, step)
-                else:
-                    save_report(study, outputs, drawings, folder)
-                    self.said.emit(f"The report is {folder / 'report.html'}")
+        def open_report() -> None:
+            QDesktopServices.openUrl(QUrl.fromLocalFile(folder / "report.html"))
 
-            step()
-
-        self._tasks.start(work, draw)
+        text = f"The study is exported{shown(f' to {folder}', '')}."
+        exported = Notice(text, remedy=("Open the report", open_report), topic="study export")
+        self._tasks.start(work, lambda _: self._notices.post(exported))
