@@ -154,7 +154,7 @@ class StudyState(QObject):
             with suppress(InputError):
                 if cohort_sheet(self._store) == self._findings_seen:
                     return
-            self.load(FINDINGS)
+            self.turns.add(self, lambda: self.load(self.source, self.patterns))
 
     def import_diagnoses(self, path: Path) -> tuple[str, bool]:
         """How many patients they matched, and whether that is all. For the reader's findings they are kept."""
