@@ -214,7 +214,7 @@ def test_every_tab_of_the_results(start, cohort_table, tmp_path, answer_dialogs)
     answer_dialogs(tmp_path)
     reader.click(study.export)
     reader.settle()
-    assert reader.window.notices.remedy.text() == "Open the report"
+    assert study.open_report.isVisible()
     assert "<figcaption>ROC per patient" in (tmp_path / "study" / "report.html").read_text("utf-8")
     assert (tmp_path / "study" / "bland-altman-1.svg").exists()
 

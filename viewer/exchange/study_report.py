@@ -51,7 +51,7 @@ table { border-collapse: collapse; font-size: 13px; margin: 1em 0; display: bloc
 th, td { padding: 3px 10px; border-bottom: 1px solid #dde1e6; text-align: left; vertical-align: top }
 figure { display: inline-block; width: 49%; min-width: 420px; margin: 0.5em 0 } img { width: 100% }
 figcaption { font-weight: 600 } h2 { margin-top: 1.8em } .muted { color: #5c6672 }
-.first { font-weight: 600; background: #eef4f6 } .problem { color: #a3261a; font-weight: 600 }
+.first { background: #dcedf2 } .problem { color: #a3261a; font-weight: 600 }
 """
 
 
@@ -227,10 +227,11 @@ def _results(study: Study, metrics: Table, level: str) -> str:
     order = {choice: k for k, choice in enumerate(study.validated)}
     rows = [row for row in metrics.rows if row["level"] == level]
     rows.sort(key=lambda row: order[row["classifier"], row["feature_set"]])  # type: ignore[index]
-    remark = "The first choice is in bold. The best of many rows is flattered; “Best, nested” is what picking earns."
+    remark = "The first choice is shaded. The best of many rows is flattered; “Best, nested” is what picking earns."
     if level == "roi" and study.settings.paper_protocol:
         remark += " Rows of the published protocol leak, and are not evidence."
-    table = _table(Table(rows), ("classifier", "feature_set", "protocol", *_HEADLINE_COLUMNS))
+    protocol = ["protocol"] * any(row["protocol"] != "patient" for row in rows)
+    table = _table(Table(rows), ("classifier", "feature_set", *protocol, *_HEADLINE_COLUMNS))
     return f"<h2>Results {LEVEL_TITLES[level]}</h2>{_paragraph(remark * (len(study.choices) > 1), 'muted')}{table}"
 
 

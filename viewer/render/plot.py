@@ -21,12 +21,12 @@ SAVED_SIZE = QSize(760, 520)
 
 class Plot(pg.PlotWidget):  # type: ignore[misc]
     def __init__(
-        self, surface: theme.Surface = theme.DARK, text_pixels: int = 12, line_scale: int = 1
+        self, surface: theme.Surface = theme.DARK, text_pixels: int = 12, line_scale: int | None = None
     ) -> None:
         super().__init__(background=surface.background, enableMenu=False)
         self.surface = surface
-        # Pen widths are in device pixels, so a picture at twice the resolution needs them doubled.
-        self._line_scale = line_scale
+        # Pen widths are in device pixels, so a picture or a screen at twice the resolution needs them doubled.
+        self._line_scale = line_scale or self.devicePixelRatioF()
         self._font = theme.font(text_pixels)
         self._style = {"color": surface.text, "font-size": f"{text_pixels}px"}
         self.setFrameShape(QFrame.Shape.NoFrame)
@@ -95,8 +95,8 @@ class Plot(pg.PlotWidget):  # type: ignore[misc]
             y,
             angle=0,
             movable=movable,
-            pen=pg.mkPen(colour, width=2 if movable else self._line_scale, style=Qt.PenStyle.DashLine),
-            hoverPen=pg.mkPen(colour, width=3),
+            pen=pg.mkPen(colour, width=(1 + movable) * self._line_scale, style=Qt.PenStyle.DashLine),
+            hoverPen=pg.mkPen(colour, width=3 * self._line_scale),
             label=caption or None,
             labelOpts={
                 "position": 0.98,

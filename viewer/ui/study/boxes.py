@@ -3,9 +3,9 @@
 from functools import cached_property, partial
 from typing import Any
 
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt, Signal
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, QSize, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QKeySequence
-from PySide6.QtWidgets import QFrame, QTableView, QWidget
+from PySide6.QtWidgets import QFrame, QStyledItemDelegate, QStyleOptionViewItem, QTableView, QWidget
 
 from viewer.exchange.study_report import save_table
 from viewer.learning.table import Table, cell_for_reading, column_title
@@ -19,6 +19,7 @@ from viewer.ui.widgets import ask_save, button, column, copy_rows, label, row
 
 Index = QModelIndex | QPersistentModelIndex
 
+_CELL_PADDING = 12
 _COLOURS = {"problem": theme.DANGER, "passed": theme.GOOD, "note": theme.MUTED}
 
 
@@ -81,6 +82,14 @@ class _View(QTableView):
             super().keyPressEvent(event)
 
 
+class _Wrapping(QStyledItemDelegate):
+    def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
+        """Qt wraps to the cell's full width here, but paints within its padding, and would cut the last words."""
+        inner = QStyleOptionViewItem(option)
+        inner.rect = option.rect.adjusted(0, 0, -_CELL_PADDING, 0)
+        return super().sizeHint(inner, index)
+
+
 class TableBox(QFrame):
     # The row in the table as it was given, and the column's name.
     picked = Signal(int, str)
@@ -99,6 +108,7 @@ class TableBox(QFrame):
         view.verticalHeader().setMinimumSectionSize(20)
         view.verticalHeader().setDefaultSectionSize(22)
         if wrap:
+            view.setItemDelegate(_Wrapping(view))
             header.sectionResized.connect(view.resizeRowsToContents)
         header.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
         header.setStretchLastSection(True)

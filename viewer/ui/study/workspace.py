@@ -56,12 +56,17 @@ class StudyWorkspace(QFrame):
         self.export = button(
             "Export all…", self._export, tip="Every table and plot, and a report, into a folder"
         )
+        self._report = Path()
+        self.open_report = button(
+            "Open the report", lambda: QDesktopServices.openUrl(QUrl.fromLocalFile(self._report))
+        )
         actions = row(
             label("Showing", "muted"),
             (self.choice, 5),
             (self.level, 2),
             (self.protocol, 3),
             None,
+            self.open_report,
             self.export,
             self.save,
             self.use,
@@ -119,6 +124,7 @@ class StudyWorkspace(QFrame):
         self.protocol.setVisible(self.protocol.count() > 1)
         if study is not self._shown:
             self._shown = study
+            self.open_report.hide()
             self.headline.setText(" ".join(headline(study)))
             usable = study.cohort.inputs.function != "table"
             self.use.setEnabled(usable)
@@ -212,9 +218,9 @@ class StudyWorkspace(QFrame):
             save_plots_apart(drawing_files(drawings, folder), progress)
             save_report(study, outputs, drawings, folder)
 
-        def open_report() -> None:
-            QDesktopServices.openUrl(QUrl.fromLocalFile(folder / "report.html"))
+        def done(_: None) -> None:
+            self._report = folder / "report.html"
+            self.open_report.setVisible(study is self.state.study)
+            self.said.emit(f"The study is exported{shown(f' to {folder}', '')}.")
 
-        text = f"The study is exported{shown(f' to {folder}', '')}."
-        exported = Notice(text, remedy=("Open the report", open_report), topic="study export")
-        self._tasks.start(work, lambda _: self._notices.post(exported))
+        self._tasks.start(work, done)
