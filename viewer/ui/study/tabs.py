@@ -50,6 +50,8 @@ class Tabs(QTabWidget):
             self._pages[kind] = page = kind(self._state)
             self._places[kind].addWidget(page)
             page.computing_changed.connect(self._show_activity)
+            # Qt would show it a turn later, and in between the window would seem to have nothing to do.
+            page.show()
         return cast(P, self._pages[kind])
 
     def open(self, kind: type[Page]) -> None:
