@@ -143,11 +143,14 @@ def ready_values(row: Row, names: tuple[str, ...]) -> Values | str:
     if undefined := [name for name in names if row.cells[name].lower() in MISSING]:
         return row.cells.get("error") or f"{undefined[0]} is undefined"
     try:
-        values = np.array([[parse_number(row.cells[name], name) for name in names]])
+        values = [parse_number(row.cells[name], name) for name in names]
     except InputError as error:
         return str(error)
-    largest = int(np.abs(values).argmax())
-    return values if abs(values[0, largest]) < MAX_MAGNITUDE else f"{names[largest]} is too large a number"
+    # Not NumPy's argmax: it lets go of the interpreter so briefly that a waiting window never gets its turn.
+    largest = max(values, key=abs)
+    if abs(largest) >= MAX_MAGNITUDE:
+        return f"{names[values.index(largest)]} is too large a number"
+    return np.array([values])
 
 
 def _measured(roi: Roi, spec: InputSpec | None) -> dict[str, str]:

@@ -75,7 +75,7 @@ def draw_metric_chart(plot: Plot, study: Study, metric: str, key: Key, legend: b
     low, high = min(shown, default=0), max(shown, default=1)
     span = max(high - low, 0.05)
     # The room for the legend may reach below 0, where a share has no ticks.
-    step = next(step for step in (2, 5, 10, 25) if 100 * span <= 5 * step)
+    step = next(step for step in (1, 2, 5, 10, 25) if 100 * span <= 6 * step)
     plot.getAxis("left").setTicks([[(k / 100, f"{k / 100:g}") for k in range(0, 101, step)]])
     plot.setYRange(low - (0.5 if legend else 0.1) * span, high + 0.1 * span, padding=0)
 
