@@ -127,8 +127,7 @@ def _read_ready_features(
     model: Model, sheet: Sheet, per_patient: bool
 ) -> list[tuple[str, str, Reading] | InputError]:
     from viewer.learning.measurement import ready_values
-    from viewer.lungs.nodules.outline import NO_NODULE
-    from viewer.opinion.consult import NOWHERE, Reading, read_features
+    from viewer.opinion.consult import read_row
     from viewer.opinion.functions import WITH_TEXTURE
 
     names, inputs = tuple(map(sheet.column, model.feature_names)), model.card.inputs
@@ -139,11 +138,10 @@ def _read_ready_features(
             values = f"the model needs features of the {inputs.recipe} recipe, stated in a 'recipe' column"
         elif per_patient and not patient:
             values = "it names no patient"
-        elif inputs.needs_nodule and row.cells.get("nodule_found") == "no":
-            results.append((patient, "", Reading(NOWHERE, NO_NODULE)))
-            continue
         results.append(
-            InputError(values) if isinstance(values, str) else (patient, "", read_features(model, values))
+            InputError(values)
+            if isinstance(values, str)
+            else (patient, "", read_row(model, values, row.cells.get))
         )
     return results
 

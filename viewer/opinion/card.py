@@ -158,7 +158,7 @@ class Card(Struct, frozen=True, kw_only=True):
         return [self.evidence[0], *(e for e in self.evidence if round(e.rois) <= rois)][-1]
 
 
-def auc_in_words(auc: float, low: float = 1) -> str:
+def auc_in_words(auc: float, low: float) -> str:
     """`low` is the lower end of its interval. A good AUC earns nothing while that reaches chance."""
     if auc >= 0.7 and low <= 0.5:
         return "inconclusive"

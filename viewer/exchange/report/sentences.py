@@ -197,7 +197,8 @@ def verdict_text(answer: Answer) -> str:
 def evidence_text(evidence: Evidence) -> str:
     auc = evidence.metrics["auc"]
     value, interval = auc.as_decimal()
-    return f"{auc_in_words(auc.value)} evidence: AUC {value} (95% CI {interval}) in {evidence.patients:,} patients"
+    grade = auc_in_words(auc.value, auc.low)
+    return f"{grade} evidence: AUC {value} (95% CI {interval}) in {evidence.patients:,} patients"
 
 
 def pooled_text(answer: Answer) -> str:
