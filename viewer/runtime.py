@@ -1,9 +1,10 @@
 """Running an ONNX network on this computer's processor."""
 
+from pathlib import Path
 from typing import Any
 
 
-def onnx_session(network: bytes, threads: int = 1) -> Any:
+def onnx_session(network: bytes | Path, threads: int = 1) -> Any:
     """One thread by default: for a few rows at a time, a pool would only spin. 0 takes every core."""
     import onnxruntime
 

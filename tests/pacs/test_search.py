@@ -7,11 +7,13 @@ from datetime import date
 
 import pytest
 from msgspec.structs import replace
+from pynetdicom.dimse_primitives import C_ECHO
+from pynetdicom.sop_class import Verification
 
 from tests.pacs.servers import HOST, PENDING, STUDY, answers, header, report, slices
 from viewer.errors import InputError
 from viewer.exchange.pacs import search
-from viewer.exchange.pacs.link import echo
+from viewer.exchange.pacs.link import associated, echo, plain_context
 from viewer.exchange.pacs.nodes import Node, PacsSettings, Tls, load_settings
 from viewer.exchange.pacs.priors import find_priors
 from viewer.exchange.pacs.query import Query
@@ -238,3 +240,13 @@ def test_priors_are_not_sought_by_another_disc_in_the_same_drive(scripted, open_
     slices(count=1, PatientID="other")[0].save_as(open_image.path, enforce_file_format=True)
     with pytest.raises(InputError, match="another study"):
         find_priors(scripted(find=answers()).node, open_image)
+
+
+def test_an_answer_waits_for_an_asker_who_is_slow_to_take_it(scripted):
+    request = C_ECHO()
+    request.MessageID, request.AffectedSOPClassUID = 1, Verification
+    with associated(scripted(echo=lambda _: 0).node, [plain_context(Verification)], Progress()) as link:
+        messages = link.association.dimse
+        messages.send_msg(request, 1)
+        time.sleep(0.1)
+        assert messages.get_msg(block=True)[1].Status == 0

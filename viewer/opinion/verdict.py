@@ -26,6 +26,8 @@ class Opinion:
     scores: Values | None = None
     probabilities: Values | None = None
     rois: int = 0
+    # The image alone would not have given this verdict.
+    rests_on_prior: bool = False
 
 
 def log_scores(scores: Values) -> Values:
@@ -76,7 +78,7 @@ def opinion_from(card: Card, scores: Sequence[Values], prior: float | None = Non
         return Opinion(INDETERMINATE, reason, evidence, mean, probabilities, len(scores))
     earned = is_decisive(on_evidence) and on_evidence.argmax() == probabilities.argmax()
     reason = f"{odds}; {trust}" if earned else f"{odds}, because of the prior rather than the image; {trust}"
-    return Opinion(leader, reason, evidence, mean, probabilities, len(scores))
+    return Opinion(leader, reason, evidence, mean, probabilities, len(scores), not earned)
 
 
 def predictive_values(sensitivity: float, specificity: float, prevalence: float) -> tuple[float, float]:

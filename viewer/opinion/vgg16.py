@@ -39,4 +39,5 @@ def ready_network() -> Any:
 @lru_cache(1)
 def _session(path: Path, version: int) -> Any:
     with blaming(f"{path} is damaged; get the weights again", Exception):
-        return onnx_session(path.read_bytes(), threads=0)
+        # Given bytes, it would hold the interpreter, and so the window, while it copies them.
+        return onnx_session(path, threads=0)

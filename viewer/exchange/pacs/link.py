@@ -17,7 +17,7 @@ from pynetdicom.sop_class import Verification  # type: ignore[attr-defined]
 
 from viewer.errors import InputError
 from viewer.exchange.pacs.nodes import Node
-from viewer.exchange.pacs.transport import POLL_S, Caller, Line, cut, dial
+from viewer.exchange.pacs.transport import POLL_S, Caller, Line, cut, dial, keep_answers_for_the_asker
 from viewer.progress import Progress
 
 PLAIN_SYNTAXES = [uid.ExplicitVRLittleEndian, uid.ImplicitVRLittleEndian]
@@ -137,6 +137,7 @@ class Link:
             ],
         )
         self._established = self.association.is_established
+        keep_answers_for_the_asker(self.association)
         # A node that accepts none of the contexts is left to `require`, which names the service.
         if not self._established and not self.association.rejected_contexts:
             raise InputError(self._why_not_associated(first_answer.get("pdu")))

@@ -11,6 +11,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from pynetdicom import AE
+from pynetdicom.association import Association
 from pynetdicom.transport import AssociationSocket
 
 from viewer.errors import InputError, cause_of
@@ -55,6 +56,12 @@ class Caller(AE):
             made.socket.close()
         made.socket = self._line.stream
         return made
+
+
+def keep_answers_for_the_asker(association: Association) -> None:
+    """pynetdicom's own thread polls for messages. On a busy computer it pauses too late, and discards an answer."""
+    wait_for = association.dimse.get_msg
+    association.dimse.get_msg = lambda block=False: wait_for(True) if block else (None, None)  # type: ignore[method-assign]
 
 
 def cut(connection: socket.socket) -> None:

@@ -13,7 +13,7 @@ from viewer.lungs.nodules.confirmed import BENIGN_TITLES, DENSITY_TITLES, report
 from viewer.lungs.nodules.follow_up import MASS_ABOVE_MM
 from viewer.lungs.side import Side
 from viewer.opinion.card import Evidence, auc_in_words
-from viewer.opinion.verdict import INDETERMINATE, Opinion
+from viewer.opinion.verdict import INDETERMINATE
 from viewer.opinion.wording import premise_text, stated_share
 
 WITHHELD = "withheld in blind mode"
@@ -190,7 +190,7 @@ def verdict_text(answer: Answer) -> str:
     text = f"indeterminate ({title} {share})" if opinion.verdict == INDETERMINATE else f"{title} ({share})"
     if answer.prior is not None:
         text += f", given a {answer.prior:.0%} prior for {one_line(card.title_of(card.classes[0]))}"
-        text += ", which decides it rather than the image" * _rests_on_prior(opinion)
+        text += ", which decides it rather than the image" * opinion.rests_on_prior
     return f"{text}; {answer.reading.remark}" if answer.reading and answer.reading.remark else text
 
 
@@ -204,10 +204,6 @@ def evidence_text(evidence: Evidence) -> str:
 def pooled_text(answer: Answer) -> str:
     opinion = answer.opinion
     return f"{opinion.rois} samples together: {verdict_text(answer)}; {evidence_text(opinion.evidence)}."
-
-
-def _rests_on_prior(opinion: Opinion) -> bool:
-    return "because of the prior" in opinion.reason
 
 
 def _opinion_items(report: Report) -> list[list[str]]:

@@ -28,6 +28,10 @@ if TYPE_CHECKING:
     from viewer.opinion.consult import Reading
     from viewer.texture.features import Texture
 
+GETTING_READY = (
+    "Getting ready…",
+    "The very first start takes about half a minute. You can read and draw meanwhile.",
+)
 _CATCH_UP_SECONDS = 0.005
 # The first opinion on a slice takes more than a frame, so it waits until scrolling has paused this long.
 _REST_MS = 100

@@ -12,7 +12,7 @@ from viewer.opinion.card import Card
 from viewer.opinion.verdict import INDETERMINATE, Opinion
 from viewer.opinion.wording import stated_share
 from viewer.render import theme
-from viewer.ui.read.analyst import Analyst
+from viewer.ui.read.analyst import GETTING_READY, Analyst
 from viewer.ui.read.corner_text import citation
 from viewer.ui.read.desk import Desk
 from viewer.ui.read.nodule_analyst import NoduleAnalyst
@@ -54,6 +54,7 @@ class NoduleView(QWidget):
             tooltip("The size is the mean of the two axes. Click an opinion to see its evidence.")
         )
         nodules.updated.connect(self._refresh)
+        analyst.model_changed.connect(self._refresh)
         self._refresh()
 
     def _refresh(self) -> None:
@@ -64,6 +65,8 @@ class NoduleView(QWidget):
             if nodules.subject
             else _NONE_YET
         )
+        if not self._analyst.ready:
+            self.headline, self.message = GETTING_READY
         if nodules.subject and (outline := nodules.outline):
             shape, place = outline.shape, image_citation(self._desk.session, nodules.subject.slice_index)
             self.headline, self.message = reported_size(shape.long_axis_mm, shape.short_axis_mm), ""

@@ -8,7 +8,7 @@ from viewer.opinion.library import model_files
 from viewer.opinion.model import SUFFIX
 from viewer.opinion.wording import origin_text, premise_text, trust_text
 from viewer.ui.read import evidence_text
-from viewer.ui.read.analyst import Analyst
+from viewer.ui.read.analyst import GETTING_READY, Analyst
 from viewer.ui.read.desk import Desk
 from viewer.ui.read.roc_view import RocView
 from viewer.ui.read.verdict_view import VerdictView
@@ -128,10 +128,7 @@ class OpinionPanel(QFrame):
     def _why_no_opinion(self) -> tuple[str, str]:
         analyst = self._analyst
         if not analyst.ready:
-            return (
-                "Getting ready…",
-                "The very first start takes about half a minute. You can read and draw meanwhile.",
-            )
+            return GETTING_READY
         if analyst.model is None:
             return "No model", analyst.model_error
         if analyst.asks_slice and not analyst.blinded:

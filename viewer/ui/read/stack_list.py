@@ -59,13 +59,16 @@ class StackModel(QAbstractListModel):
         tags = stack.tags
         images = counted(len(stack), "image")
         facts = tags.modality if tags.modality != "CT" else "", tags.kernel
-        return [
+        lines = [
             *[patient_text(tags)] * self._several_patients,
             *[shown(date_text(tags.study_date))] * self._several_dates,
             series_title(tags, stack.title),
             f"{len(stack)} × {tags.thickness_mm:g} mm" if tags.thickness_mm and len(stack) > 1 else images,
             " · ".join(filter(None, facts)),
         ]
+        # A folder is often named after its patient. Every entry keeps the same height.
+        distinct = list(dict.fromkeys(lines))
+        return distinct + [""] * (len(lines) - len(distinct))
 
 
 class StackList(QListView):
