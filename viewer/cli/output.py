@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 import click
 
+from viewer.arrays import Values
 from viewer.errors import InputError
 from viewer.imaging.sheet import Sheet, write_sheet
 from viewer.progress import Progress
@@ -20,12 +21,17 @@ def say(message: str) -> None:
     click.echo(message, err=True)
 
 
-def print_table(columns: Iterable[str], rows: Iterable[Mapping[str, object]]) -> None:
-    write_sheet(sys.stdout, list(dict.fromkeys(columns)), rows)
+def print_table(
+    columns: Iterable[str], rows: Iterable[Mapping[str, object]], arrays: Mapping[str, Values] | None = None
+) -> None:
+    write_sheet(sys.stdout, list(dict.fromkeys(columns)), rows, arrays=arrays)
 
 
 def print_extended(
-    sheet: Sheet, added: list[str], results: Iterable[Mapping[str, object] | InputError]
+    sheet: Sheet,
+    added: list[str],
+    results: Iterable[Mapping[str, object] | InputError],
+    arrays: Mapping[str, Values] | None = None,
 ) -> None:
     blank = dict.fromkeys(added)
     rows = (
@@ -34,7 +40,7 @@ def print_extended(
         else {**row.cells, **result, "error": ""}
         for row, result in zip(sheet.rows, results, strict=True)
     )
-    print_table([*sheet.columns, *added, "error"], rows)
+    print_table([*sheet.columns, *added, "error"], rows, arrays)
 
 
 def say_warnings(sheet: Sheet, results: Iterable[Mapping[str, object] | InputError]) -> None:

@@ -32,35 +32,39 @@ def features(table: Path, recipe: Recipe | None) -> None:
     """Print TABLE with the 34 texture features of each ROI. An undefined feature is an empty cell."""
     from concurrent.futures import ThreadPoolExecutor
 
+    import numpy as np
+
     from viewer.imaging.marks import MEASUREMENT_KINDS
     from viewer.imaging.roi_table import describe_failures, map_rois, read_roi_table
-    from viewer.texture.batches import Queued, TextureQueue
-    from viewer.texture.features import why_undefined
+    from viewer.texture.batches import TextureQueue
+    from viewer.texture.features import FLAT, default_recipe, is_flat, why_undefined
 
-    def begin(roi: Roi) -> tuple[Queued | None, str]:
+    def begin(roi: Roi) -> dict[str, str]:
         if roi.kind in MEASUREMENT_KINDS:
-            return None, f"a measurement ({roi.kind}) has no texture"
-        stated = recipe or roi.row.cells.get("recipe", "").lower()
-        if stated and stated not in RECIPES:
+            return {"warning": f"a measurement ({roi.kind}) has no texture"}
+        stated = recipe or roi.row.cells.get("recipe", "").lower() or default_recipe(roi.image)
+        if stated not in RECIPES:
             raise InputError(f"recipe is '{stated}'; it must be {' or '.join(RECIPES)}")
-        queued = queue.add(roi.image, roi.rect, next((r for r in RECIPES if r == stated), None))
-        return queued, "lossy compression has changed this image's texture" * roi.image.lossy
-
-    def finish(queued: Queued | None, warning: str) -> dict[str, object] | InputError:
-        if queued is None:
-            return dict.fromkeys(FEATURE_NAMES) | {"warning": warning}
-        try:
-            values = queue.values(queued)
-        except InputError as error:
-            return error
-        warning = "; ".join(filter(None, (why_undefined(values), warning)))
-        return dict(zip(FEATURE_NAMES, values.tolist(), strict=True), recipe=queued.recipe, warning=warning)
+        queue.add(places[roi.row.number], roi.image, roi.rect, stated)
+        return {
+            "recipe": stated,
+            "warning": "lossy compression has changed this image's texture" * roi.image.lossy,
+        }
 
     sheet = read_roi_table(table, (*FEATURE_NAMES, "recipe", "warning", "error"))
+    places = {row.number: k for k, row in enumerate(sheet.rows)}
     with shown_progress() as progress, ThreadPoolExecutor(2) as pool:
         queue = TextureQueue(pool)
-        results = [r if isinstance(r, InputError) else finish(*r) for r in map_rois(sheet, begin, progress)]
-    print_extended(sheet, ["recipe", *FEATURE_NAMES, "warning"], results)
+        results = map_rois(sheet, begin, progress)
+        values = queue.values(len(results))
+    for k in np.flatnonzero(np.isnan(values).any(axis=1)).tolist():
+        if isinstance(cells := results[k], dict) and "recipe" in cells:
+            cells["warning"] = "; ".join(filter(None, (why_undefined(values[k]), cells["warning"])))
+            if cells["recipe"] == "paper" and is_flat(values[k]):
+                results[k], values[k] = InputError(FLAT), np.nan
+    print_extended(
+        sheet, ["recipe", *FEATURE_NAMES, "warning"], results, dict(zip(FEATURE_NAMES, values.T, strict=True))
+    )
     say_warnings(sheet, results)
     fail_if_any(describe_failures(sheet, results))
 

@@ -2,9 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
-from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from viewer.errors import InputError
 from viewer.imaging.image import Image
@@ -19,6 +18,7 @@ from viewer.progress import Progress
 T = TypeVar("T")
 
 _MARGIN_AROUND_MASK = 3
+_SOURCE_COLUMNS = ("image", "frame", "pixel_mm", "hu_black", "hu_white")
 COLUMNS = (
     *("image", *Rect._fields, "frame", "patient", "label", "kind", "note", "sop_uid", "pixel_digest"),
     *("points", "mask", "outline_method", "nodule_link", "pixel_mm", "hu_black", "hu_white"),
@@ -37,8 +37,7 @@ def patient_of_failed(row: Row, error: InputError) -> str:
     return row.cells.get("patient") or (error.patient if isinstance(error, RowError) else "")
 
 
-@dataclass(frozen=True)
-class Roi:
+class Roi(NamedTuple):
     """A table row with its image open."""
 
     row: Row
@@ -111,9 +110,7 @@ def map_rois(
         try:
             if row.fault:
                 raise InputError(row.fault)
-            named = tuple(
-                row.cells.get(c, "") for c in ("image", "frame", "pixel_mm", "hu_black", "hu_white")
-            )
+            named = tuple([row.cells.get(column, "") for column in _SOURCE_COLUMNS])
             if named not in sources:
                 sources[named] = _source(folder, *named)
             by_source[relocate(row, sources[named]) if relocate else sources[named]].append(index)
@@ -177,12 +174,12 @@ def _roi(row: Row, source: Source, image: Image, folder: Path) -> Roi:
         mark = Mark.through(kind, *points)
         image.check_fits(mark.rect)
         return Roi(row, source, image, mark.rect, kind, mark.points)
-    rect = Rect.covering(image.shape)
-    if any(cells.get(name) for name in Rect._fields):
-        rect = Rect(*(_whole(cells[name], name) for name in Rect._fields))
-        if rect.width < 1 or rect.height < 1:
-            raise InputError(f"the rectangle is {rect.width}×{rect.height}; width and height start at 1")
-        image.check_fits(rect)
+    if not any(map(cells.get, Rect._fields)):
+        return Roi(row, source, image, Rect.covering(image.shape), kind, (), folder)
+    rect = Rect._make([_whole(cells[name], name) for name in Rect._fields])
+    if rect.width < 1 or rect.height < 1:
+        raise InputError(f"the rectangle is {rect.width}×{rect.height}; width and height start at 1")
+    image.check_fits(rect)
     return Roi(row, source, image, rect, kind, (), folder)
 
 

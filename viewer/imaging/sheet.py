@@ -10,6 +10,7 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
+from viewer.arrays import Values
 from viewer.errors import InputError, blaming
 from viewer.folders import replacing
 
@@ -66,7 +67,7 @@ def read_sheet(path: Path, known: Collection[str], markers: Collection[str]) -> 
         rows = [
             _row(number, names, cells)
             for number, record in enumerate(records, header_number + 1)
-            if any(cells := [_unescape(cell) for cell in record])
+            if any(cells := list(map(_unescape, record)))
         ]
     return Sheet(path, columns, rows)
 
@@ -125,13 +126,26 @@ def cell_text(value: object) -> str:
 
 
 def write_sheet(
-    stream: TextIO, columns: Sequence[str], rows: Iterable[Mapping[str, object]], delimiter: str = ","
+    stream: TextIO,
+    columns: Sequence[str],
+    rows: Iterable[Mapping[str, object]],
+    delimiter: str = ",",
+    arrays: Mapping[str, Values] | None = None,
 ) -> None:
-    """A block at a time and column by column: several times as fast as cell by cell."""
+    """A block at a time and column by column: several times as fast as cell by cell.
+
+    `arrays` are whole columns, which need no place in `rows`.
+    """
     stream.write(delimiter.join(_column_cells(list(columns), delimiter)) + "\n")
-    remaining = iter(rows)
+    remaining, arrays, done = iter(rows), arrays or {}, 0
     while block := list(islice(remaining, _ROWS_PER_WRITE)):
-        cells = [_column_cells([row.get(column) for row in block], delimiter) for column in columns]
+        cells = [
+            _number_cells(arrays[column][done : done + len(block)].tolist())
+            if column in arrays
+            else _column_cells([row.get(column) for row in block], delimiter)
+            for column in columns
+        ]
+        done += len(block)
         # A lone empty cell would be a blank line, which readers skip.
         stream.write("".join([(delimiter.join(line) or '""') + "\n" for line in zip(*cells, strict=True)]))
 
@@ -139,11 +153,15 @@ def write_sheet(
 def _column_cells(values: list[object], delimiter: str) -> list[str]:
     kinds = set(map(type, values))
     if kinds == {float}:
-        return (f"{_FLOAT} " * len(values) % tuple(values)).replace("nan", "").split(" ")[:-1]
+        return _number_cells(values)
     if kinds == {str}:
         distinct = {value: _quoted(cell_text(value), delimiter) for value in set(values)}
         return [distinct[value] for value in values]
     return [_quoted(cell_text(value), delimiter) for value in values]
+
+
+def _number_cells(values: Sequence[object]) -> list[str]:
+    return (f"{_FLOAT} " * len(values) % tuple(values)).replace("nan", "").split(" ")[:-1]
 
 
 def _quoted(text: str, delimiter: str) -> str:
