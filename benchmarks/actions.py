@@ -1,5 +1,6 @@
 """Every command of the window, on a usual series and on one ten times as long: its longest pause, and its time."""
 
+import os
 import tempfile
 import time
 from functools import partial
@@ -140,6 +141,10 @@ def run(data: Path):
         with tempfile.TemporaryDirectory() as temporary, open_window() as (application, window):
             answer_file_dialogs(Path(temporary))
             folder = write_long_series(Path(temporary) / "scans" / "ct", slices, number=slices)
+            # Or saving a finding would wait for the disk to take all those files.
+            for path in folder.iterdir():
+                with path.open("rb+") as file:
+                    os.fsync(file.fileno())
             report(window, f"{slices:,} slices", first_steps(window, folder))
             report(window, "Every menu command", menu_commands(window, LEFT_OUT))
             report(window, f"And with {findings:,} findings", many_findings(window, findings))

@@ -66,7 +66,7 @@ def main() -> None:
     # Our matrices are tiny: a BLAS thread pool would only take time to start, and spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Imports and table rows make many objects and little garbage, and a last collection would take 0.3 s.
-    gc.set_threshold(100_000)
+    gc.set_threshold(500_000)
     atexit.register(gc.freeze)
     folders.ensure_room_to_compile()
     if isinstance(sys.stdout, io.TextIOWrapper):

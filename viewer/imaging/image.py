@@ -67,7 +67,7 @@ class Image:
     def crop(self, rect: Rect) -> Pixels:
         """The stored pixels of `rect`, refused unless all of them were measured."""
         self.check_fits(rect)
-        if self.padding is not None and self.padding[rect.slices].any():
+        if self.padding is not None and np.count_nonzero(self.padding[rect.slices]):
             raise InputError("the rectangle touches padding, outside the reconstructed field")
         return self.pixels[rect.slices]
 

@@ -48,7 +48,8 @@ class Rect(NamedTuple):
         return (self.width * spacing_mm[1], self.height * spacing_mm[0]) if spacing_mm else None
 
     def fits(self, shape: tuple[int, int]) -> bool:
-        return self.x >= 0 and self.y >= 0 and self.right <= shape[1] and self.bottom <= shape[0]
+        x, y, width, height = self
+        return x >= 0 and y >= 0 and x + width <= shape[1] and y + height <= shape[0]
 
     def holds(self, other: Rect) -> bool:
         return self.shared_area(other) == other.width * other.height

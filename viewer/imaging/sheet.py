@@ -6,9 +6,11 @@ import math
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import groupby, islice
 from pathlib import Path
 from typing import NamedTuple, TextIO
+
+import numpy as np
 
 from viewer.arrays import Values
 from viewer.errors import InputError, blaming
@@ -139,12 +141,13 @@ def write_sheet(
     stream.write(delimiter.join(_column_cells(list(columns), delimiter)) + "\n")
     remaining, arrays, done = iter(rows), arrays or {}, 0
     while block := list(islice(remaining, _ROWS_PER_WRITE)):
-        cells = [
-            _number_cells(arrays[column][done : done + len(block)].tolist())
-            if column in arrays
-            else _column_cells([row.get(column) for row in block], delimiter)
-            for column in columns
-        ]
+        cells = []
+        for in_arrays, names in groupby(columns, arrays.__contains__):
+            if in_arrays:
+                parts = [arrays[name][done : done + len(block)] for name in names]
+                cells.append(_number_cells(np.ravel(parts, "F").tolist(), len(parts), delimiter))
+            else:
+                cells += [_column_cells([row.get(name) for row in block], delimiter) for name in names]
         done += len(block)
         # A lone empty cell would be a blank line, which readers skip.
         stream.write("".join([(delimiter.join(line) or '""') + "\n" for line in zip(*cells, strict=True)]))
@@ -153,15 +156,17 @@ def write_sheet(
 def _column_cells(values: list[object], delimiter: str) -> list[str]:
     kinds = set(map(type, values))
     if kinds == {float}:
-        return _number_cells(values)
+        return _number_cells(values, 1, delimiter)
     if kinds == {str}:
         distinct = {value: _quoted(cell_text(value), delimiter) for value in set(values)}
         return [distinct[value] for value in values]
     return [_quoted(cell_text(value), delimiter) for value in values]
 
 
-def _number_cells(values: Sequence[object]) -> list[str]:
-    return (f"{_FLOAT} " * len(values) % tuple(values)).replace("nan", "").split(" ")[:-1]
+def _number_cells(values: Sequence[object], together: int, delimiter: str) -> list[str]:
+    """Each text joins the cells of `together` values."""
+    line = delimiter.join([_FLOAT] * together) + "\n"
+    return (line * (len(values) // together) % tuple(values)).replace("nan", "").splitlines()
 
 
 def _quoted(text: str, delimiter: str) -> str:

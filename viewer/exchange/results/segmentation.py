@@ -1,9 +1,13 @@
 """Masks as a DICOM Segmentation."""
 
+import json
 from collections.abc import Sequence
+from functools import partial
+from types import SimpleNamespace
 
 import highdicom as hd
 import numpy as np
+from highdicom import _standard_utils
 from pydicom import Dataset
 
 from viewer import DISCLAIMER, __version__
@@ -25,6 +29,8 @@ _COLOURS = {
     "ground glass": (86, 180, 233),
     "consolidation": (230, 159, 0),
 }
+# highdicom parses a table of 22 MB in one call, which would hold up the window. A hook lets other threads run.
+vars(_standard_utils)["json"] = SimpleNamespace(loads=partial(json.loads, object_hook=lambda found: found))
 
 
 def segmentation(stack: Stack, segments: Sequence[Segment], sources: Sources) -> Dataset:
