@@ -5,6 +5,6 @@ import os
 # Read once, when ONNX Runtime loads. Without it, it sends usage reports to Microsoft.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 DISCLAIMER = "For research and teaching. Not a certified medical device."
