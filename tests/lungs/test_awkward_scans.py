@@ -72,6 +72,11 @@ def test_a_field_around_one_lung_gives_no_sides(phantom, middle_slice, x_mm, wid
     assert {side_of(image, Rect(x, 100, 10, 10)) for x in range(0, 190, 10)} == {""}
 
 
+def test_a_narrow_field_around_both_lungs_gives_sides_clear_of_the_midline(middle_slice):
+    image = replace(middle_slice, pixels=field_around(middle_slice.pixels, 0, 260))
+    assert [side_of(image, Rect(x, 125, 10, 10)) for x in (50, 100, 150, 200)] == ["right", "", "", "left"]
+
+
 @pytest.mark.parametrize(
     ("orientation", "store"),
     [
