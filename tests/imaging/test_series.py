@@ -1,4 +1,7 @@
+import contextlib
+import gc
 import shutil
+import weakref
 
 import numpy as np
 import pytest
@@ -72,6 +75,19 @@ def test_loading_starts_at_the_focus_and_resumes_after_a_cancel(phantom):
     assert series.image(20) is None
     series.load()
     assert np.array_equal(series.volume, phantom.volume)
+
+
+def test_a_cancelled_load_leaves_memory_without_a_collection(phantom):
+    series, progress = Series(phantom.stack), Progress()
+    volume = weakref.ref(series.volume)
+    gc.disable()
+    try:
+        with contextlib.suppress(Cancelled):
+            series.load(progress, lambda _: progress.cancel())
+        del series
+        assert progress.cancelled and volume() is None
+    finally:
+        gc.enable()
 
 
 def test_a_file_that_vanishes_fails_alone(tmp_path, phantom_folder):

@@ -60,7 +60,7 @@ class Series:
         progress = progress or Progress()
         progress.begin("Loading images", self.waiting)
 
-        def work() -> None:
+        def work(_: int) -> None:
             while (index := self._take_nearest()) is not None:
                 frame = self.stack.frames[index]
                 try:
@@ -75,8 +75,8 @@ class Series:
 
         threads = min(os.cpu_count() or 1, _MAX_THREADS)
         with ThreadPoolExecutor(threads) as pool:
-            for future in [pool.submit(work) for _ in range(threads)]:
-                future.result()
+            # A future kept here would form a cycle with a cancel's traceback, and so keep the volume.
+            list(pool.map(work, range(threads)))
         forget_nifti()
 
     def _take_nearest(self) -> int | None:
