@@ -275,7 +275,7 @@ def test_every_button_is_in_a_menu_fits_and_no_key_has_two_meanings(reader):
 
 def test_a_closed_series_leaves_memory(reader, tmp_path):
     reader.draw(GROUND_GLASS)
-    reader.keys("F3")
+    reader.keys("G", "F3")
     reader.settle()
     volume = weakref.ref(reader.session.series.volume)
     reader.window.open_paths([write_ct(tmp_path / "a.dcm")])

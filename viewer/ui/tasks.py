@@ -36,6 +36,11 @@ class Task:
         self.abandoned = True
         self.progress.cancel()
 
+    def release(self) -> None:
+        """Its owner keeps it, and its callbacks keep the owner: such a cycle would keep a closed series too."""
+        self.on_done = _ignore
+        self.on_failed = self.on_poll = self.on_cancelled = None
+
 
 class Tasks(QObject):
     # The progress to show, or None when idle.
@@ -96,6 +101,7 @@ class Tasks(QObject):
             if finished and task.outcome:
                 with reporting_errors():
                     self._deliver(task, task.outcome.pop())
+                task.release()
         if self._shown() is None:
             self.progressed.emit(None)
         if not self._running:
@@ -132,6 +138,10 @@ def reporting_errors() -> Iterator[None]:
         yield
     except Exception as error:
         sys.excepthook(type(error), error, error.__traceback__)
+
+
+def _ignore(_: object) -> None:
+    pass
 
 
 def _run(
