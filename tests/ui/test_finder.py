@@ -31,9 +31,13 @@ def test_suggestions_become_findings_only_when_accepted(reader, tmp_path):
         [first.rect],
         second.rect,
     )
+    reader.keys("L")
+    reader.type("patchy")
+    reader.keys("Return", "J")
+    assert (reader.saved[0].label, reader.session.mark.rect) == ("patchy", second.rect)
     reader.keys("X")
     assert ([finder.decision(k) for k in range(3)], len(reader.saved)) == (["accepted", "rejected", ""], 1)
-    reader.keys("Ctrl+Z")
+    reader.keys("Ctrl+Z", "Ctrl+Z")
     assert (finder.decision(0), reader.saved) == ("", [])
     reader.session.select(None)
     reader.session.go_to(middle)

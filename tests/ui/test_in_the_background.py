@@ -55,4 +55,4 @@ def test_a_table_that_is_imported_twice_at_once_is_saved_once(reader):
         reader.read.exchange.take_imported(([Finding(digest, Rect(9, 9, 20, 20), place)], []))
     reader.settle()
     assert len(reader.saved) == 1
-    assert "1 were there already" in reader.notice
+    assert "1 was there already" in reader.notice

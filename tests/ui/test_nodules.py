@@ -152,13 +152,30 @@ def test_nodules_in_opposite_lungs_are_not_linked(reader, phantom_folder):
     reader.keys("U")
     reader.read.desk.activate(reader.read.desk.sessions[0])
     reader.session.go_to(PHANTOM.index_at(0))
-    reader.read.desk.other.go_to(PHANTOM.index_at(72))
+    reader.read.desk.other.go_to(PHANTOM.index_at(72) + 1)
+    reader.read.desk.other.select(None)
     draw_nodule(reader, NODULE)
     confirm(reader)
     link = reader.read.nodule.follow_up.link
     assert link.text() == "Link to other scan's nodule 1"
     reader.click(link)
     assert "opposite lungs" in reader.notice
+
+
+def test_three_planes_start_on_the_nodule_and_keep_its_panel(reader):
+    draw_nodule(reader, NODULE)
+    confirm(reader)
+    reader.keys("Y")
+    assert not reader.window.statusBar().currentMessage()
+    reader.keys("F3", "P", "P")
+    assert reader.session.point[:2] == pytest.approx((-72, -36), abs=2)
+    assert (reader.read.nodule.isVisible(), reader.read.opinion.isVisible()) == (True, False)
+
+
+def test_a_nodule_that_waits_for_its_outline_shows_no_size(reader):
+    reader.analyst.ready = False
+    draw_nodule(reader, NODULE)
+    assert reader.viewport.callout == ["Measuring…"]
 
 
 def test_advice_waits_for_the_reader(reader):

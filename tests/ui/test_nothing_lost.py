@@ -69,7 +69,7 @@ def test_a_full_disk_refuses_the_change_and_work_goes_on_afterwards(start, scan)
     assert "not saved" in reader.notice
     assert len(reader.session.findings) == len(reader.saved) == 1
     reader.draw(Rect(20, 10, 8, 8))
-    assert len(reader.saved) == 2
+    assert (len(reader.saved), reader.window.notices.isVisible()) == (2, False)
 
 
 def test_a_scan_that_is_unplugged_can_still_be_read_and_its_findings_return(start, scan):

@@ -168,6 +168,20 @@ def test_from_labelling_patients_to_ones_own_second_opinion(start, cohort_table,
     assert start(cohort_table.parent).read.opinion.models.currentText() == "Our-ward"
 
 
+def test_subgroups_offer_no_empty_column(start, cohort_table, tmp_path):
+    rows = [
+        {"blank": ""} | row | {"image": cohort_table.parent / row["image"]}
+        for row in read_table(cohort_table)
+    ]
+    reader = start()
+    enter_study(reader, write_table(tmp_path / "blank.csv", rows))
+    run_quickly(reader, "stump")
+    page = show(reader, SubgroupPage)
+    reader.settle()
+    assert (page.column.findData("blank"), page.problem.text()) == (-1, "")
+    assert page.groups.table.rows
+
+
 def test_every_tab_of_the_results(start, cohort_table, tmp_path, answer_dialogs):
     reader = start()
     study = enter_study(reader, cohort_table)

@@ -1,5 +1,7 @@
 """The ROC curve, as a study plots it."""
 
+from typing import Any
+
 from viewer.opinion.card import Estimate, RocCurve
 from viewer.render.plot import Plot
 
@@ -9,8 +11,10 @@ def start_roc(plot: Plot, positive: str = "") -> None:
     plot.unit_square()
 
 
-def add_roc(plot: Plot, curve: RocCurve, colour: str, name: str = "", dashed: bool = False) -> None:
-    plot.line([0, *curve.false_positive_rates], [0, *curve.true_positive_rates], colour, name, dashed=dashed)
+def add_roc(plot: Plot, curve: RocCurve, colour: str, name: str = "", dashed: bool = False) -> Any:
+    return plot.line(
+        [0, *curve.false_positive_rates], [0, *curve.true_positive_rates], colour, name, dashed=dashed
+    )
 
 
 def auc_caption(name: str, auc: Estimate) -> str:

@@ -98,7 +98,11 @@ def draw_rocs(plot: Plot, study: Study, key: Key, label: int = 0) -> None:
         if each == key:
             plot.band(*roc_band(result.cases, label), colour)
         name = CLASSIFIER_TITLES[each.choice.classifier]
-        add_roc(plot, roc_curve(result.cases, label), colour, auc_caption(name, curve_auc(result, label)))
+        line = add_roc(
+            plot, roc_curve(result.cases, label), colour, auc_caption(name, curve_auc(result, label))
+        )
+        # Curves of a small cohort run over each other, and `key`'s must stay in sight.
+        line.setZValue(0.5 if each == key else 0)
     paper = study.results.get(key._replace(protocol="paper"))
     if paper and key.protocol == "patient":
         caption = auc_caption("Published protocol (leaks)", curve_auc(paper, label))

@@ -50,6 +50,11 @@ class NoticeBar(QFrame):
     def post_error(self, message: str) -> None:
         self.post(Notice(message, severe=True))
 
+    def withdraw(self, topic: str) -> None:
+        if any(notice.topic == topic for notice in self.notices):
+            self.notices = [notice for notice in self.notices if notice.topic != topic]
+            self._refresh()
+
     def clear(self) -> None:
         self.notices = []
         self._refresh()

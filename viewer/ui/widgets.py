@@ -33,8 +33,8 @@ Box = TypeVar("Box", bound=QBoxLayout)
 # A widget, a layout, or None for a stretch; with a number, its share of the spare room.
 Item = QWidget | QLayout | None | tuple[QWidget | QLayout, int]
 
-# Those saved into since the start.
-_save_folders: list[Path] = []
+# Where files were saved, or tables and models opened, since the start.
+_folders: list[Path] = []
 
 TABLE_FILES = "CSV table (*.csv *.tsv *.txt);;All files (*)"
 
@@ -163,19 +163,32 @@ def show_progress(progress: Progress, set_text: Callable[[str], None], bar: QPro
 
 
 def ask_open(parent: QWidget, title: str, kinds: str = TABLE_FILES) -> Path | None:
-    name, _ = QFileDialog.getOpenFileName(parent, title, "", kinds)
-    return Path(name) if name else None
+    name, _ = QFileDialog.getOpenFileName(parent, title, str(_starting_folder()), kinds)
+    if not name:
+        return None
+    _folders.append(Path(name).parent)
+    return Path(name)
+
+
+def ask_output_folder(parent: QWidget, title: str) -> Path | None:
+    if not (name := QFileDialog.getExistingDirectory(parent, title, str(_starting_folder()))):
+        return None
+    _folders.append(Path(name))
+    return Path(name)
+
+
+def _starting_folder() -> Path:
+    """Where the last file went, and at first Documents: never the program's own folder."""
+    documents = Path(QStandardPaths.writableLocation(QStandardPaths.StandardLocation.DocumentsLocation))
+    return next((each for each in (*_folders[-1:], documents) if each.is_dir()), Path.home())
 
 
 def ask_save(parent: QWidget, title: str, suggestion: str, kinds: str) -> Path | None:
-    """It starts where the last file went, and at first in Documents: never in the program's own folder."""
-    documents = Path(QStandardPaths.writableLocation(QStandardPaths.StandardLocation.DocumentsLocation))
-    folder = next((each for each in (*_save_folders[-1:], documents) if each.is_dir()), Path.home())
-    name, kind = QFileDialog.getSaveFileName(parent, title, str(folder / suggestion), kinds)
+    name, kind = QFileDialog.getSaveFileName(parent, title, str(_starting_folder() / suggestion), kinds)
     if not name:
         return None
     path = Path(name)
-    _save_folders.append(path.parent)
+    _folders.append(path.parent)
     if path.suffix:
         return path
     # The dialog has asked about replacing only the name as typed.

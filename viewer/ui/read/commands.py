@@ -42,6 +42,7 @@ class ReadCommands:
         self._read, self._desk, self._preferences = read, read.desk, preferences
         self._need_series: list[QAction] = []
         self._need_finding: list[QAction] = []
+        self._describing: list[QAction] = []
         self._active = True
         self._add_file_menu(menus["File"], bar)
         self._add_tools(menus["Tools"], bar)
@@ -173,11 +174,13 @@ class ReadCommands:
             lambda: desk.session.delete_selected(),
             ["Del", "Ctrl+Backspace"],
         )
+        self._describing += [
+            add_action(menu, "Label finding", read.edit_label, "L"),
+            add_action(menu, "Repeat the last label", read.repeat_label, "Shift+L"),
+            add_action(menu, "Add a note", read.edit_note, "T"),
+        ]
         self._need_finding += [
             delete,
-            add_action(menu, "Label finding", read.findings.edit_label, "L"),
-            add_action(menu, "Repeat the last label", lambda: desk.session.repeat_label(), "Shift+L"),
-            add_action(menu, "Add a note", read.findings.note.setFocus, "T"),
             add_action(menu, "Switch between opacity and nodule", lambda: desk.session.switch_kind(), "K"),
             add_action(menu, "Link or unlink the nodule across scans", read.nodule.follow_up.toggle_link),
             add_action(menu, "Copy features", read.texture.copy_features, QKeySequence.StandardKey.Copy),
@@ -211,6 +214,9 @@ class ReadCommands:
             action.setEnabled(active)
         for action in self._need_finding:
             action.setEnabled(active and session.selected is not None)
+        can_describe = session.selected is not None or self._read.finder.just_accepted is not None
+        for action in self._describing:
+            action.setEnabled(active and can_describe)
         for action, verb, title in (
             (self.undo, "Undo", session.findings.undo_title),
             (self.redo, "Redo", session.findings.redo_title),

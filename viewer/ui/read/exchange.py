@@ -102,7 +102,8 @@ class Exchange(QObject):
             return
         parts = [f"Imported {counted(len(fresh), 'finding')}."]
         if len(fresh) < len(findings):
-            parts.append(f"{len(findings) - len(fresh)} were there already.")
+            known = len(findings) - len(fresh)
+            parts.append(f"{known} {'was' if known == 1 else 'were'} there already.")
         here = [finding for finding in fresh if session.findings.get(finding.id)]
         if len(here) < len(fresh):
             parts.append(f"{len(fresh) - len(here)} will show when their series is opened.")

@@ -45,6 +45,8 @@ class Search:
     rejected: set[int] = field(default_factory=set)
     # The suggestion under review.
     at: int | None = None
+    # The one whose acceptance led there.
+    came_from: int | None = None
 
     @property
     def suggestions(self) -> list[Suggestion]:
@@ -83,6 +85,12 @@ class Finder(QObject):
         """The suggestion under review, while it is the rectangle on offer."""
         at, guest = self.search.at if self.search else None, self._desk.session.guest
         return at if at is not None and guest == self._guest(at) else None
+
+    @property
+    def just_accepted(self) -> int | None:
+        """The suggestion that was accepted on the way to the one on offer."""
+        at = self.search.came_from if self.search and self.current is not None else None
+        return at if at is not None and self.decision(at) == "accepted" else None
 
     @property
     def is_reviewing(self) -> bool:
@@ -132,7 +140,7 @@ class Finder(QObject):
     def visit(self, at: int) -> None:
         session, search = self._desk.session, self.search
         if search and not session.draft:
-            search.at = at
+            search.at, search.came_from = at, None
             if finding := _finding_for(session, self.suggestions[at]):
                 session.select(finding)
             else:
@@ -160,8 +168,10 @@ class Finder(QObject):
             session.select(finding)
             if self.is_blind:
                 session.said.emit("Label it (L) to see its opinion. J goes to the next suggestion.")
-            else:
+            elif search := self.search:
                 self._visit_next_open(at)
+                search.came_from = at
+                session.selection_changed.emit()
 
     def reject(self) -> None:
         if (at := self._decidable()) is not None and self.search:

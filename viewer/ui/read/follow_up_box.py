@@ -87,15 +87,22 @@ class FollowUpBox(QFrame):
 
     def _partner(self) -> Finding | None:
         """The other side's nodule, only while its slice is near: scrolling changes what is selected there."""
-        other, partner = self._desk.other, self._desk.other.selected
-        if not (other.series and partner and partner.kind == "nodule"):
+        other = self._desk.other
+        if other.series is None:
             return None
-        apart_mm = abs(other.index_of(partner) - other.index) * (other.series.stack.step_mm or _NEAR_MM)
-        return (
-            partner
-            if apart_mm < _NEAR_MM + (partner.confirmed.long_mm / 2 if partner.confirmed else 0)
-            else None
-        )
+        step_mm = other.series.stack.step_mm or _NEAR_MM
+
+        def is_near(finding: Finding) -> bool:
+            reach_mm = _NEAR_MM + (finding.confirmed.long_mm / 2 if finding.confirmed else 0)
+            return (
+                finding.kind == "nodule" and abs(other.index_of(finding) - other.index) * step_mm < reach_mm
+            )
+
+        if other.selected and is_near(other.selected):
+            return other.selected
+        # A nodule is on screen from the next slice too, where nothing selects it.
+        near = list(filter(is_near, other.findings))
+        return near[0] if len(near) == 1 else None
 
     def _show_link(self) -> None:
         selected, partner = self._desk.session.selected, self._partner()

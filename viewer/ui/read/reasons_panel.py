@@ -22,7 +22,7 @@ from viewer.ui.read.desk import Desk
 from viewer.ui.read.reasons_view import ReasonsView
 from viewer.ui.read.session import Guest
 from viewer.ui.tasks import Tasks
-from viewer.ui.widgets import column, label, scrolled
+from viewer.ui.widgets import column, framed, label, scrolled
 
 if TYPE_CHECKING:
     from viewer.opinion.consult import Reading
@@ -67,8 +67,7 @@ class ReasonsPanel(QFrame):
         self.cases, self._no_cases = Gallery(tasks, side=72), label(_NO_CASES, "small", wrap=True)
         self.cases.setMinimumHeight(2 * self.cases.gridSize().height() + 4)
         self.steadiness.setMinimumHeight(50)
-        body = column(
-            self.view,
+        details = column(
             label(_CAUTION, "small", wrap=True),
             label("Steadiness", "heading"),
             self.steadiness,
@@ -78,6 +77,8 @@ class ReasonsPanel(QFrame):
             None,
             spacing=4,
         )
+        self.details = framed(details)
+        body = column(self.view, (self.details, 1000), None, spacing=4)
         body.setContentsMargins(8, 2, 8, 4)
         self.setLayout(column(scrolled(body)))
         self.cases.opened.connect(self._open)
@@ -119,6 +120,7 @@ class ReasonsPanel(QFrame):
         self._show_details(model, found or ("On release." if session.draft else "Measuring…"), [])
 
     def _show_details(self, model: Model | None, steadiness: str, cases: list[Case] | None) -> None:
+        self.details.setVisible(bool(steadiness))
         self.steadiness.setText(steadiness)
         self._no_cases.setVisible(cases is None)
         self.cases.setVisible(bool(cases))

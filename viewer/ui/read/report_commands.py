@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from pydicom import Dataset
 from PySide6.QtCore import QObject, QUrl
 from PySide6.QtGui import QDesktopServices, QGuiApplication
-from PySide6.QtWidgets import QFileDialog, QMenu
+from PySide6.QtWidgets import QMenu
 
 from viewer import folders
 from viewer.errors import InputError, blaming
@@ -24,7 +24,7 @@ from viewer.ui.read.report_source import ReportSource
 from viewer.ui.read.results_offer import ResultsOffer
 from viewer.ui.read.workspace import ReadWorkspace
 from viewer.ui.tasks import Task
-from viewer.ui.widgets import ask_save
+from viewer.ui.widgets import ask_output_folder, ask_save
 
 # Numba, SciPy and highdicom are slow to import, so a worker does that.
 if TYPE_CHECKING:
@@ -166,9 +166,9 @@ class ReportCommands(QObject):
         self, what: str, write: Callable[[Report, Path, Progress], list[str]], is_dicom: bool
     ) -> None:
         request, build = self._prepare(may_be_empty=self.automatic.isChecked(), opinions=is_dicom)
-        if not (parent := QFileDialog.getExistingDirectory(self._read, f"Where to put a folder of {what}")):
+        if not (parent := ask_output_folder(self._read, f"Where to put a folder of {what}")):
             return
-        folder = folders.unused(Path(parent) / request.file_stem(what))
+        folder = folders.unused(parent / request.file_stem(what))
 
         def work(progress: Progress) -> tuple[Report, list[str]]:
             report = build(progress)

@@ -36,6 +36,9 @@ class Session(Viewing):
     # The mark under study has changed: on every step of a drag too.
     focus_changed = Signal()
     failed = Signal(str)
+    # A change, or its undoing, has reached the disk; or why it has not.
+    saved = Signal()
+    not_saved = Signal(str)
     said = Signal(str)
 
     def __init__(self, store: Store, histories: Histories, parent: QObject) -> None:
@@ -222,9 +225,10 @@ class Session(Viewing):
         try:
             self.findings.commit(title, changes, merge)
         except InputError as error:
-            self.failed.emit(str(error))
+            self.not_saved.emit(str(error))
             self.selection_changed.emit()
             return False
+        self.saved.emit()
         self.findings_changed.emit()
         self.focus_changed.emit()
         return True
@@ -243,8 +247,10 @@ class Session(Viewing):
         try:
             changes = replay()
         except InputError as error:
-            self.failed.emit(str(error))
+            self.not_saved.emit(str(error))
             return
+        if changes:
+            self.saved.emit()
         self.findings_changed.emit()
         touched = (changes[-1].after or changes[-1].before) if changes else None
         if touched and touched.digest in self._indices:

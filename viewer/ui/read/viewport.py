@@ -77,8 +77,9 @@ class Viewport(SliceView):
         """Follows every change of the session's mark."""
         image, mark = self.session.image, self.session.mark
         self.callout = []
-        if image and mark and mark.kind == "nodule" and self.nodule:
-            self.callout = self.nodule.callout
+        if image and mark and mark.kind == "nodule":
+            # The rectangle's own size would pass for the nodule's.
+            self.callout = self.nodule.callout if self.nodule else ["Measuring…"]
         elif image and mark:
             self.callout = (
                 describe_rectangle(image, mark.rect, in_lung)

@@ -13,7 +13,7 @@ from viewer.imaging.image import Image
 from viewer.imaging.library import Entry
 from viewer.imaging.source import Source
 from viewer.ui.identifiers import Identifiers
-from viewer.ui.notice_bar import NoticeBar
+from viewer.ui.notice_bar import Notice, NoticeBar
 from viewer.ui.preferences import Layout, Preferences
 from viewer.ui.read.analyst import Analyst
 from viewer.ui.read.browser import Browser
@@ -40,6 +40,7 @@ from viewer.ui.read.welcome import Welcome
 from viewer.ui.tasks import Tasks
 
 # Narrower than this, several views leave no room for the opinion and the texture unless asked.
+_SAVING = "saving"
 _WIDE_SCREEN = 2200
 
 
@@ -53,6 +54,8 @@ class ReadWorkspace(QStackedWidget):
         self.identifiers = Identifiers(self)
         self.identifiers.set_hidden(preferences.hide_identifiers)
         self.desk = desk = Desk(store, self)
+        # First, so that the new tool's own hint stays.
+        desk.tool_changed.connect(lambda: self.said.emit(""))
         self.opener = opener = Opener(desk, tasks, notices, preferences, self)
         self.views, self.browser = Views(desk, tasks), Browser(tasks)
         self.analyst = analyst = Analyst(desk, tasks, preferences, self)
@@ -90,6 +93,8 @@ class ReadWorkspace(QStackedWidget):
             worker.failed.connect(notices.post_error)
         for session in desk.sessions:
             session.series_changed.connect(self._leave_browser)
+            session.not_saved.connect(lambda why: notices.post(Notice(why, severe=True, topic=_SAVING)))
+            session.saved.connect(self._take_back_messages)
         self.reasons.case_opened.connect(self._open_case)
         self.browser.left.connect(self._leave_browser)
         self.browser.chosen.connect(self._open_entry)
@@ -128,6 +133,18 @@ class ReadWorkspace(QStackedWidget):
         else:
             self.nodule.confirm.toggle()
 
+    def edit_label(self) -> None:
+        self._return_to_accepted()
+        self.findings.edit_label()
+
+    def repeat_label(self) -> None:
+        self._return_to_accepted()
+        self.session.repeat_label()
+
+    def edit_note(self) -> None:
+        self._return_to_accepted()
+        self.findings.note.setFocus()
+
     def find_opacities(self) -> None:
         self.details.setCurrentWidget(self.lungs)
         self.finder.find()
@@ -154,6 +171,8 @@ class ReadWorkspace(QStackedWidget):
         self.views.set_layout(layout)
         if layout == "planes" or self.desk.tool == "crosshair":
             self.desk.set_tool("crosshair" if layout == "planes" else "window")
+        if layout == "planes":
+            self.viewport.reveal_selected()
         if layout == "compare" and find_partner:
             self.opener.open_partner()
         elif layout != "compare":
@@ -161,7 +180,11 @@ class ReadWorkspace(QStackedWidget):
             self.opener.close_series(self.desk.other)
 
     def show_analysis_panels(self, shown: bool) -> None:
-        self._preferences.analysis_panels[self.views.arrangement] = shown
+        chosen, layout = self._preferences.analysis_panels, self.views.arrangement
+        chosen.pop(layout, None)
+        # Back at the default, the nodule's panel again shows when it is needed.
+        if shown != self.wants_analysis_panels:
+            chosen[layout] = shown
         self._show_panels()
 
     def hide_identifiers(self, hidden: bool) -> None:
@@ -179,6 +202,16 @@ class ReadWorkspace(QStackedWidget):
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
         self._show_panels()
+
+    def _take_back_messages(self) -> None:
+        """What was said of an earlier change would be read as about this one."""
+        self._notices.withdraw(_SAVING)
+        self.said.emit("")
+
+    def _return_to_accepted(self) -> None:
+        """Accepting moves on at once, but the words that follow are for what was accepted."""
+        if (at := self.finder.just_accepted) is not None:
+            self.finder.visit(at)
 
     def _add_finder(self, tasks: Tasks) -> tuple[Finder, ReviewBar]:
         finder = Finder(self.desk, tasks, self)

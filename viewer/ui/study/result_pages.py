@@ -119,14 +119,17 @@ class SubgroupPage(ResultPage):
 
     def present(self, study: Study, key: Key) -> None:
         cohort = study.cohort_of(key)
+        self.problem.clear()
+        self.groups.show_table(Table([]))
+        self.compute(
+            lambda _: [name for name in cohort.descriptive_columns() if any(cohort.cells(name))],
+            lambda names: self._split(study, key, names),
+        )
+
+    def _split(self, study: Study, key: Key, names: list[str]) -> None:
         preset = self.state.preset if study is not self._shown else None
         self._shown = study
-        fill(
-            self.column,
-            ((name, name) for name in cohort.descriptive_columns()),
-            preset and next(iter(preset.by), None),
-        )
-        self.groups.show_table(Table([]))
+        fill(self.column, ((name, name) for name in names), preset and next(iter(preset.by), None))
         self.problem.setText("" if self.column.count() else "This table has no other columns to split by.")
         if name := self.column.currentData():
             self.compute(
@@ -199,7 +202,7 @@ class ReaderPage(ResultPage):
 
     def _compare(self, study: Study, key: Key, rated: list[str], numbers: list[str]) -> None:
         cohort = study.cohort_of(key)
-        fill(self.labels, [(name, name) for name in rated] or [("No such column", "")])
+        fill(self.labels, [(name, name) for name in rated] or [("No column of labels", "")])
         fill(self.reader, [("Reader's column…", ""), *((name, name) for name in numbers)])
         fill(
             self.system,

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QUrl, Signal
 from PySide6.QtGui import QDesktopServices, QShowEvent
-from PySide6.QtWidgets import QFileDialog, QFrame
+from PySide6.QtWidgets import QFrame
 
 from viewer import folders
 from viewer.errors import blaming
@@ -30,7 +30,18 @@ from viewer.ui.study.setup_panel import SetupPanel
 from viewer.ui.study.state import StudyState
 from viewer.ui.study.tabs import Tabs
 from viewer.ui.tasks import Tasks
-from viewer.ui.widgets import ask_save, button, chooser, column, fill, framed, label, row, tooltip
+from viewer.ui.widgets import (
+    ask_output_folder,
+    ask_save,
+    button,
+    chooser,
+    column,
+    fill,
+    framed,
+    label,
+    row,
+    tooltip,
+)
 
 _PROTOCOLS = {"patient": "Cross-validation", "external": "External test"}
 
@@ -196,10 +207,10 @@ class StudyWorkspace(QFrame):
 
     def _export(self) -> None:
         study = self.state.study
-        name = QFileDialog.getExistingDirectory(self, "Where to put a folder of the study's results")
-        if not study or not name:
+        parent = ask_output_folder(self, "Where to put a folder of the study's results")
+        if not study or not parent:
             return
-        folder = folders.unused(Path(name) / "study")
+        folder = folders.unused(parent / "study")
         # What the reader has set up in the tabs goes into the report, for the cohort that has those columns.
         known = {*study.cohort.measurement.columns, *study.cohort.feature_names}
         subgroups, readings = self.tabs.page(SubgroupPage), self.tabs.page(ReaderPage)
