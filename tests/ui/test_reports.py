@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QFileDialog
 from tests.reports import run_tool
 from tests.samples import GROUND_GLASS, OTHER_GROUND_GLASS
 from viewer.progress import Progress
+from viewer.ui.widgets import ask_open, ask_output_folder, ask_save
 
 
 def copied(reader):
@@ -156,3 +157,13 @@ def test_exported_results_offer_their_findings_on_another_computer(
         third.click(third.window.notices.remedy)
         third.settle()
     assert [finding.content for finding in third.saved] == contents
+
+
+def test_imports_and_exports_start_where_the_last_file_went(qapp, tmp_path, answer_dialogs, monkeypatch):
+    answer_dialogs(tmp_path / "findings.csv")
+    ask_save(None, "", "findings.csv", "")
+    starts = []
+    monkeypatch.setattr(QFileDialog, "getOpenFileName", lambda *given: (starts.append(given[2]), ""))
+    monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *given: starts.append(given[2]))
+    assert (ask_open(None, ""), ask_output_folder(None, "")) == (None, None)
+    assert starts == [str(tmp_path)] * 2
