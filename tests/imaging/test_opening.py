@@ -222,3 +222,12 @@ def test_real_files_without_pixels_and_real_twins(data):
         scan_paths([data / "dicom-cases" / "no-preamble-not-ct"])
     first, second = (Source(path).read() for path in (data / "dicom-cases" / "signed-14bit").iterdir())
     assert first.digest == second.digest
+
+
+@pytest.mark.parametrize(("second", "previews"), [("A", 1), ("B", 0)])
+def test_no_image_is_shown_early_if_another_patient_may_open(tmp_path, second, previews):
+    write_stack(tmp_path / "one", [0, 1], PatientID="A")
+    write_stack(tmp_path / "two", [0, 1], PatientID=second)
+    shown = []
+    scan_paths([tmp_path], on_first=shown.append)
+    assert len(shown) == previews

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -15,6 +16,8 @@ from viewer.imaging.stack import Stack, build_stacks
 from viewer.progress import Progress
 
 MAX_FILES = 500_000
+# The most files that are read ahead before the first image shows.
+_PEEKS = 24
 # What file managers leave behind, and a CD's own index: its files are read directly.
 _CLUTTER = {".DS_Store", "Thumbs.db", "desktop.ini", "DICOMDIR"}
 _CD_EXTRA = "not opened, as there are DICOM images beside it"
@@ -91,7 +94,10 @@ def scan_paths(
     on_first: Callable[[Frame], None] | None = None,
     memory: Memory | None = None,
 ) -> Scan:
-    """Read the headers under `paths`. `on_first` gets the first image found, to show meanwhile."""
+    """Read the headers under `paths`. `on_first` gets the first image found, to show meanwhile.
+
+    It gets none if a sample of the files shows another patient, who may be the one to open.
+    """
     progress = progress or Progress()
     paths = list(dict.fromkeys(path.resolve() for path in paths))
     skipped: list[Skipped] = []
@@ -104,11 +110,16 @@ def scan_paths(
             raise InputError(f"There are more than {MAX_FILES:,} files here. Open a smaller folder.")
     progress.begin("Reading headers", count)
     frames: list[Frame] = []
+
+    def offer(frame: Frame) -> None:
+        if on_first and not _shows_another_patient(batches, frame):
+            on_first(frame)
+
     for batch in batches:
         if memory and batch.stamp and (contents := memory.recall(batch)):
             progress.advance(len(batch.names))
         else:
-            contents = _read(batch, progress, None if frames else on_first)
+            contents = _read(batch, progress, None if frames else offer)
             if memory and batch.stamp:
                 memory.keep(batch, contents)
         frames += contents[0]
@@ -139,6 +150,17 @@ def is_result(path: Path) -> bool:
             read_frames(path)
     except InputError as error:
         return str(error) in (REPORT, SEGMENTATION)
+    return False
+
+
+def _shows_another_patient(batches: list[Batch], first: Frame) -> bool:
+    ends = [batch.folder / name for batch in batches for name in {*batch.names[:1], *batch.names[-1:]}]
+    patient = first.tags.patient_id, first.tags.patient_name
+    for file in set(ends[:: len(ends) // _PEEKS + 1]) - {first.path}:
+        with suppress(InputError):
+            tags = frames_in(file)[0].tags
+            if tags.is_dicom and (tags.patient_id, tags.patient_name) != patient:
+                return True
     return False
 
 

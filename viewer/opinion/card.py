@@ -162,7 +162,7 @@ def auc_in_words(auc: float, low: float) -> str:
     """`low` is the lower end of its interval. A good AUC earns nothing while that reaches chance."""
     if auc >= 0.7 and low <= 0.5:
         return "inconclusive"
-    return "excellent" if auc > 0.9 else "moderate" if auc >= 0.7 else "poor"
+    return "excellent" if auc > 0.9 and low >= 0.7 else "moderate" if auc >= 0.7 else "poor"
 
 
 def classes_against_rest(count: int) -> range:
