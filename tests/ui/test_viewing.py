@@ -136,7 +136,8 @@ def held_back(monkeypatch, module, name, lets_through):
 
 
 def test_an_image_shows_while_headers_are_still_being_read(start, phantom_folder, monkeypatch):
-    gate = held_back(monkeypatch, scan, "frames_in", lambda path: path.name == "phantom-001.dcm")
+    first, *_, last = sorted(phantom_folder.iterdir())
+    gate = held_back(monkeypatch, scan, "frames_in", lambda path: path.name in (first.name, last.name))
     reader = start()
     reader.window.open_paths([phantom_folder])
     reader.qtbot.waitUntil(reader.viewport.isVisible)

@@ -16,8 +16,8 @@ from viewer.imaging.stack import Stack, build_stacks
 from viewer.progress import Progress
 
 MAX_FILES = 500_000
-# The most files that are read ahead before the first image shows.
-_PEEKS = 24
+# The most files that are read ahead before the first image shows: on a CD, each costs a seek.
+_PEEKS = 6
 # What file managers leave behind, and a CD's own index: its files are read directly.
 _CLUTTER = {".DS_Store", "Thumbs.db", "desktop.ini", "DICOMDIR"}
 _CD_EXTRA = "not opened, as there are DICOM images beside it"
@@ -154,9 +154,9 @@ def is_result(path: Path) -> bool:
 
 
 def _shows_another_patient(batches: list[Batch], first: Frame) -> bool:
-    ends = [batch.folder / name for batch in batches for name in {*batch.names[:1], *batch.names[-1:]}]
+    ends = [batch.folder / name for batch in batches for name in batch.names[-1:]]
     patient = first.tags.patient_id, first.tags.patient_name
-    for file in set(ends[:: len(ends) // _PEEKS + 1]) - {first.path}:
+    for file in set(ends[:: -(len(ends) // _PEEKS + 1)]) - {first.path}:
         with suppress(InputError):
             tags = frames_in(file)[0].tags
             if tags.is_dicom and (tags.patient_id, tags.patient_name) != patient:
