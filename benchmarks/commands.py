@@ -1,14 +1,18 @@
 """Each command on a small input and on a large one, start-up included, beside the Python function that it calls."""
 
+import io
 import subprocess
 import sys
 import tempfile
 import time
+from contextlib import chdir, redirect_stderr, redirect_stdout
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks.common import write_long_series
+from viewer.cli.main import groundglass
 from viewer.imaging.phantom import Phantom
 from viewer.imaging.roi_table import map_rois, read_roi_table
 from viewer.imaging.scan import scan_paths
@@ -78,17 +82,28 @@ def jobs(root, slices, count):
     yield "opinion --model malignancy", [nodules], each(nodules, asking("malignancy"))
     yield "measure --volume", [findings], None
     for form in ("text", "pdf", "sr", "seg", "nifti"):
-        yield f"export --format {form}", [findings, "--out", root / f"{slices}.{form}"], None
-    yield "study", [write_features(root / "features.csv", count), "--out", root / "study"], None
+        yield f"export --format {form}", [findings, "--out", f"result.{form}"], None
+    yield "study", [write_features(root / "features.csv", count), "--out", "study"], None
     patients = write_collection(root / "collection", count // 100)
-    yield "collection --table-only", [patients, "--out", root / "collected"], None
+    yield "collection --table-only", [patients, "--out", "collected"], None
     yield "models", [], None
 
 
-def seconds(work, *arguments, **options):
+def seconds(work, *arguments):
     start = time.perf_counter()
-    work(*arguments, **options)
+    work(*arguments)
     return time.perf_counter() - start
+
+
+def as_a_command(arguments, scratch):
+    command = [sys.executable, "-m", "viewer", *arguments]
+    subprocess.run(command, check=True, capture_output=True, cwd=tempfile.mkdtemp(dir=scratch))
+
+
+def in_this_process(arguments, scratch):
+    """For a job that is several functions in a row."""
+    with chdir(tempfile.mkdtemp(dir=scratch)), redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
+        groundglass(arguments, standalone_mode=False)
 
 
 def run(data: Path):
@@ -98,12 +113,10 @@ def run(data: Path):
         )
         with tempfile.TemporaryDirectory() as temporary:
             for words, inputs, function in jobs(Path(temporary), slices, count):
+                arguments = [*words.split(), *map(str, inputs)]
+                function = function or partial(in_this_process, arguments, temporary)
                 # Once before, so that the libraries are loaded and the kernels compiled.
-                if function and slices < 1000:
+                if slices < 1000:
                     function()
-                inside = f"{seconds(function):6.2f} s" if function else ""
-                command = [sys.executable, "-m", "viewer", *words.split(), *inputs]
-                print(
-                    f"  {words:28}{seconds(subprocess.run, command, check=True, capture_output=True):6.2f} s {inside}",
-                    flush=True,
-                )
+                inside, outside = seconds(function), seconds(as_a_command, arguments, temporary)
+                print(f"  {words:28}{outside:6.2f} s {inside:6.2f} s", flush=True)

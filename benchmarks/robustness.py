@@ -1,5 +1,6 @@
 """The tests' kills and damaged files, at full length."""
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -21,6 +22,6 @@ def run(data: Path):
             flush=True,
         )
         write_stack(root / "scan", [0, 2, 4])
-        subprocess.run(
-            [sys.executable, "-m", "tests.ui.random_edits", root / "scan", root / "home", "200"], check=True
-        )
+        command = [sys.executable, "-m", "tests.ui.random_edits", root / "scan", root / "home", "200"]
+        quiet = os.environ | {"QT_LOGGING_RULES": "default.warning=false"}
+        subprocess.run(command, check=True, env=quiet)
