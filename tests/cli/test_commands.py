@@ -96,3 +96,11 @@ def test_an_opinion_needs_neither_qt_nor_a_training_library(tmp_path, middle_fil
     assert "onnxruntime" in result.stderr
     assert "PySide6" not in result.stderr
     assert "sklearn" not in result.stderr
+
+
+def test_the_paper_recipe_refuses_a_flat_rectangle(cli, tmp_path):
+    write_ct(tmp_path / "flat.dcm", np.full((9, 9), 400, np.int16))
+    result = cli("features", write_table(tmp_path / "t.csv", [{"image": "flat.dcm"}]), "--recipe", "paper")
+    (row,) = result.rows
+    assert (result.exit_code, row["histogram_mean"]) == (1, "")
+    assert "flat" in row["error"]
