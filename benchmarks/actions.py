@@ -86,7 +86,7 @@ def first_steps(window, folder):
 
 def many_findings(window, count):
     read, random = window.read, np.random.default_rng(0)
-    places = list(read.session.places().items())
+    places = list(read.session.findings.places().items())
     drawn = (
         (places[random.integers(len(places))], random.integers(100, 400, 2).tolist()) for _ in range(count)
     )

@@ -104,7 +104,7 @@ def run(data: Path):
     from skrebate import ReliefF
 
     cohort = pneumonia_cohort()
-    features, labels = cohort.features(), cohort.labels
+    features, labels = cohort.features, cohort.labels
     ours, peer = side_by_side(
         {
             "ours": lambda: relieff_runs(features, labels, 0),

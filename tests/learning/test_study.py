@@ -42,7 +42,7 @@ def auc(study, level="roi", protocol="patient", choice=None):
 def test_nothing_of_a_test_fold_reaches_its_training(cohort_of):
     """Scaling, ReliefF, fitting and calibration would each change if they saw the tampered rows."""
     cohort = cohort_of(feature_rows())
-    data = Data(cohort.features(), cohort.labels, cohort.patients, cohort.patients)
+    data = Data(cohort.features, cohort.labels, cohort.patients, cohort.patients)
     folds, choice = assign_folds(data.labels, data.groups, 3, 0), Choice("logistic", "top-3")
     tampered = folds == 0
     tampered[np.flatnonzero(tampered)[0]] = False
@@ -88,7 +88,7 @@ def test_three_classes_leave_one_out_and_the_nested_choice(cohort_of):
     model = build_model(study, "m", best=True)
     assert model.card.origin.classifier == "logistic"
     assert model.card.evidence[0].metrics["auc"] == auc(study, choice=NESTED_CHOICE)
-    assert model.scores(cohort.features()).shape == (54, 3)
+    assert model.scores(cohort.features).shape == (54, 3)
 
 
 def test_the_audit_finds_a_shared_image_and_keeps_it_in_one_fold(cohort_table):

@@ -13,7 +13,7 @@ from viewer.imaging.image import Image
 from viewer.imaging.rect import Rect
 from viewer.imaging.source import Source
 from viewer.imaging.upright import turn_of
-from viewer.opinion.card import InputSpec, RocCurve, auc_in_words
+from viewer.opinion.card import Estimate, InputSpec, RocCurve, auc_in_words
 from viewer.opinion.consult import opinion_on, pooled_opinion, read_rectangle
 from viewer.opinion.inputs import model_inputs
 from viewer.opinion.library import find_model
@@ -182,4 +182,8 @@ def test_the_opinion_does_not_depend_on_how_a_slice_is_stored(pneumonia, middle_
 
 
 def test_a_high_auc_from_few_patients_is_not_excellent():
-    assert [auc_in_words(0.95, low) for low in (0.5, 0.55, 0.8)] == ["inconclusive", "moderate", "excellent"]
+    assert [auc_in_words(Estimate(0.95, low, 1)) for low in (0.5, 0.55, 0.8)] == [
+        "inconclusive",
+        "moderate",
+        "excellent",
+    ]

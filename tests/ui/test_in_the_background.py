@@ -50,7 +50,7 @@ def test_recent_garbage_goes_at_once_and_old_garbage_when_the_reader_looks_away(
 
 
 def test_a_table_that_is_imported_twice_at_once_is_saved_once(reader):
-    digest, place = next(iter(reader.session.places().items()))
+    digest, place = next(iter(reader.session.findings.places().items()))
     for _ in range(2):
         reader.read.exchange.take_imported(([Finding(digest, Rect(9, 9, 20, 20), place)], []))
     reader.settle()

@@ -45,7 +45,6 @@ def measure(table: Path, masks: Path | None, method: Method | None, volume: bool
 
     columns = [*_SLICE_COLUMNS, *_VOLUME_COLUMNS * volume, "warning"]
     sheet = read_roi_table(table, (*columns, "error"))
-    positions = {row.number: k for k, row in enumerate(sheet.rows)}
 
     def work(roi: Roi) -> dict[str, object]:
         if roi.kind not in ("", "nodule"):
@@ -53,7 +52,7 @@ def measure(table: Path, masks: Path | None, method: Method | None, volume: bool
         mark = roi.nodule_mark(method)
         outline = outline_nodule(roi.image, mark.rect, mark.method, mark.mask)
         if masks:
-            _save_mask(roi, outline, masks / f"{positions[roi.row.number]}.png")
+            _save_mask(roi, outline, masks / f"{roi.position}.png")
         if outline.problem:
             return dict.fromkeys(columns) | {"warning": outline.problem}
         values = (

@@ -45,14 +45,13 @@ def features(table: Path, recipe: Recipe | None) -> None:
         stated = recipe or roi.row.cells.get("recipe", "").lower() or default_recipe(roi.image)
         if stated not in RECIPES:
             raise InputError(f"recipe is '{stated}'; it must be {' or '.join(RECIPES)}")
-        queue.add(places[roi.row.number], roi.image, roi.rect, stated)
+        queue.add(roi.position, roi.image, roi.rect, stated)
         return {
             "recipe": stated,
             "warning": "lossy compression has changed this image's texture" * roi.image.lossy,
         }
 
     sheet = read_roi_table(table, (*FEATURE_NAMES, "recipe", "warning", "error"))
-    places = {row.number: k for k, row in enumerate(sheet.rows)}
     with shown_progress() as progress, ThreadPoolExecutor(2) as pool:
         queue = TextureQueue(pool)
         results = map_rois(sheet, begin, progress)

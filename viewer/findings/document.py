@@ -46,6 +46,10 @@ class Document:
     def get(self, finding_id: str | None) -> Finding | None:
         return self._by_id.get(finding_id or "")
 
+    def places(self) -> dict[str, Place]:
+        """Of the attached images, by digest. It is a copy, which a worker may read."""
+        return dict(self._places)
+
     def on_image(self, digest: str) -> list[Finding]:
         return list(self._by_image.get(digest, {}).values())
 

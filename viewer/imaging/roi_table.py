@@ -41,6 +41,8 @@ class Roi(NamedTuple):
     """A table row with its image open."""
 
     row: Row
+    # Among the table's rows, from 0.
+    position: int
     source: Source
     image: Image
     rect: Rect
@@ -124,7 +126,7 @@ def map_rois(
             continue
         for index in indices:
             try:
-                results[index] = work(_roi(sheet.rows[index], source, image, folder))
+                results[index] = work(_roi(sheet.rows[index], index, source, image, folder))
             except InputError as error:
                 # A fresh error: the traceback would keep the image in memory.
                 results[index] = RowError(str(error), image.patient_id)
@@ -160,7 +162,7 @@ def _path(folder: Path, cell: str, column: str) -> Path:
     return folder / cell.replace("\\", "/")
 
 
-def _roi(row: Row, source: Source, image: Image, folder: Path) -> Roi:
+def _roi(row: Row, position: int, source: Source, image: Image, folder: Path) -> Roi:
     cells = row.cells
     if (digest := cells.get("pixel_digest")) and digest.lower() != image.digest:
         raise InputError(f"{source.path} is not the image that this rectangle was drawn on (pixel_digest)")
@@ -173,14 +175,14 @@ def _roi(row: Row, source: Source, image: Image, folder: Path) -> Roi:
             raise InputError(f"kind '{kind}' needs {count} points, and points has {len(points)}")
         mark = Mark.through(kind, *points)
         image.check_fits(mark.rect)
-        return Roi(row, source, image, mark.rect, kind, mark.points)
+        return Roi(row, position, source, image, mark.rect, kind, mark.points)
     if not any(map(cells.get, Rect._fields)):
-        return Roi(row, source, image, Rect.covering(image.shape), kind, (), folder)
+        return Roi(row, position, source, image, Rect.covering(image.shape), kind, (), folder)
     rect = Rect._make([_whole(cells[name], name) for name in Rect._fields])
     if rect.width < 1 or rect.height < 1:
         raise InputError(f"the rectangle is {rect.width}×{rect.height}; width and height start at 1")
     image.check_fits(rect)
-    return Roi(row, source, image, rect, kind, (), folder)
+    return Roi(row, position, source, image, rect, kind, (), folder)
 
 
 def _unambiguous(text: str, column: str) -> float:

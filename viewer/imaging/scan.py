@@ -10,6 +10,7 @@ from typing import NamedTuple, Protocol
 
 from viewer.errors import InputError, cause_of
 from viewer.imaging.dicom_frames import NOT_DICOM, REPORT, SEGMENTATION, Frame, NotAnImage, read_frames
+from viewer.imaging.dicom_tags import Tags
 from viewer.imaging.files import exists, is_zip, on_disk, zip_members
 from viewer.imaging.source import frames_in, is_picture
 from viewer.imaging.stack import Stack, build_stacks
@@ -84,7 +85,7 @@ class Scan:
         """Each patient's stacks, best first; patients in the order of their ids."""
         found: dict[tuple[str, str], list[Stack]] = {}
         for stack in self.stacks:
-            found.setdefault((stack.tags.patient_id, stack.tags.patient_name), []).append(stack)
+            found.setdefault(_patient(stack.tags), []).append(stack)
         return [found[patient] for patient in sorted(found)]
 
 
@@ -153,13 +154,16 @@ def is_result(path: Path) -> bool:
     return False
 
 
+def _patient(tags: Tags) -> tuple[str, str]:
+    return tags.patient_id, tags.patient_name
+
+
 def _shows_another_patient(batches: list[Batch], first: Frame) -> bool:
     ends = [batch.folder / name for batch in batches for name in batch.names[-1:]]
-    patient = first.tags.patient_id, first.tags.patient_name
     for file in set(ends[:: -(len(ends) // _PEEKS + 1)]) - {first.path}:
         with suppress(InputError):
             tags = frames_in(file)[0].tags
-            if tags.is_dicom and (tags.patient_id, tags.patient_name) != patient:
+            if tags.is_dicom and _patient(tags) != _patient(first.tags):
                 return True
     return False
 

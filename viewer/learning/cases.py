@@ -53,6 +53,10 @@ class Cases:
         return len(np.unique(self.patients)) == len(self)
 
 
+def patients_by_class(labels: Indices, patients: Indices, class_count: int) -> list[int]:
+    return [len(np.unique(patients[labels == k])) for k in range(class_count)]
+
+
 def has_mixed_patients(labels: Indices, patients: Indices) -> bool:
     return len(np.unique(patients * (labels.max() + 1) + labels)) > len(np.unique(patients))
 
@@ -101,7 +105,7 @@ def fit_calibration(cases: Cases) -> Calibration:
     cannot be negative: a classifier that does worse than chance gives even odds.
     """
     count = cases.class_count
-    patients = np.array([len(np.unique(cases.patients[cases.labels == k])) for k in range(count)])
+    patients = np.array(patients_by_class(cases.labels, cases.patients, count))
     if patients.min() < FEW_PATIENTS:
         # Unequal softening favours the larger class. In a small cohort that is the class that the test fold
         # took fewer patients from, so the answers would be wrong more often than chance.

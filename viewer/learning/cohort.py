@@ -17,6 +17,7 @@ from scipy.sparse.csgraph import connected_components
 from viewer.arrays import Indices, Values
 from viewer.errors import InputError
 from viewer.imaging.marks import KINDS
+from viewer.learning.cases import patients_by_class
 from viewer.learning.description import Description
 from viewer.learning.feature_columns import numbers_in
 from viewer.learning.measurement import Measurement, Sample
@@ -73,12 +74,9 @@ class Cohort:
     def windows(self) -> list[Values]:
         return [np.asarray(sample.features[self.inputs.recipe]) for sample in self.samples]
 
+    @cached_property
     def features(self) -> Values:
         """(rows, features). Every caller gets the same array."""
-        return self._features
-
-    @cached_property
-    def _features(self) -> Values:
         return np.array([windows.mean(axis=0) for windows in self.windows()])
 
     def cells(self, column: str) -> list[str]:
@@ -93,13 +91,13 @@ class Cohort:
         return [int((self.labels == k).sum()) for k in range(len(self.classes))]
 
     def patient_counts(self) -> list[int]:
-        return [len(np.unique(self.patients[self.labels == k])) for k in range(len(self.classes))]
+        return patients_by_class(self.labels, self.patients, len(self.classes))
 
     @cached_property
     def fingerprints(self) -> list[str | bytes]:
         """Equal for rows that show the same image or, lacking images, hold the same measurements."""
         # A few coarse columns repeat by chance.
-        distinctive = len(self.feature_names) >= 10 and len(np.unique(self.features()[:200])) > 200
+        distinctive = len(self.feature_names) >= 10 and len(np.unique(self.features[:200])) > 200
         return [
             sample.digest or (windows.tobytes() if distinctive else f"{id(self)} {sample.row.number}")
             for sample, windows in zip(self.samples, self.windows(), strict=True)

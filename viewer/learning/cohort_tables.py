@@ -72,6 +72,6 @@ def features_table(cohort: Cohort) -> Table:
             | {name: cell for name, cell in sample.row.cells.items() if name not in _ABOUT_FILES}
             | {"patient": sample.patient, **sample.measured, **origin}
             | dict(zip(cohort.feature_names, values, strict=True))
-            for sample, values in zip(cohort.samples, cohort.features().tolist(), strict=True)
+            for sample, values in zip(cohort.samples, cohort.features.tolist(), strict=True)
         ]
     )

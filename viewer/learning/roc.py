@@ -10,7 +10,7 @@ from scipy.special import expit, logit, ndtr
 from scipy.stats import rankdata
 
 from viewer.arrays import Indices, Values
-from viewer.learning.cases import FEW_PATIENTS, VERY_FEW_PATIENTS, Cases
+from viewer.learning.cases import FEW_PATIENTS, VERY_FEW_PATIENTS, Cases, patients_by_class
 from viewer.opinion.card import Estimate, RocCurve, classes_against_rest
 
 Flags = NDArray[np.bool_]
@@ -81,7 +81,7 @@ def estimate_auc(cases: Cases) -> Estimate:
     auc = auc_of(cases.labels, cases.scores)
     if np.isnan(auc):
         return Estimate(np.nan, np.nan, np.nan)
-    fewest = min(len(np.unique(cases.patients[cases.labels == k])) for k in range(cases.class_count))
+    fewest = min(patients_by_class(cases.labels, cases.patients, cases.class_count))
     # An AUC varies at most as a proportion of its smallest class does.
     cautious = wilson(auc, fewest)
     if fewest < VERY_FEW_PATIENTS:

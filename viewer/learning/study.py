@@ -93,7 +93,7 @@ def run_study(
     cohort: Cohort, settings: Settings, external: Cohort | None = None, progress: Progress | None = None
 ) -> Study:
     progress = progress or Progress()
-    data = Data(cohort.features(), cohort.labels, cohort.patients, cohort.fold_groups)
+    data = Data(cohort.features, cohort.labels, cohort.patients, cohort.fold_groups)
     _check_enough_patients(cohort, data, settings)
     if external:
         _check_separate(cohort, external)

@@ -289,7 +289,7 @@ def audit_table(study: Study) -> Table:
 def compare_measurements(cohort: Cohort, reader: str, system: str) -> Agreement:
     """`system` is a column of the table, a measured one such as `width_mm`, or a feature."""
     if system in cohort.feature_names:
-        measured = cohort.features()[:, cohort.feature_names.index(system)]
+        measured = cohort.features[:, cohort.feature_names.index(system)]
     else:
         measured = _readings(cohort, system)
     return measurement_agreement(_readings(cohort, reader), measured, cohort.patients)

@@ -48,7 +48,7 @@ def auc_summary(study: Study, choice: Choice, protocol: str = "patient") -> str:
         del results["roi"]
     aucs = {level: result.metrics["auc"] for level, result in results.items()}
     return "AUC " + ", ".join(
-        f"{with_interval(auc)} {LEVEL_TITLES[level]} ({auc_in_words(auc.value, auc.low)})"
+        f"{with_interval(auc)} {LEVEL_TITLES[level]} ({auc_in_words(auc)})"
         if auc.value == auc.value
         else f"undefined {LEVEL_TITLES[level]}, as a class is absent"
         for level, auc in aucs.items()

@@ -158,11 +158,11 @@ class Card(Struct, frozen=True, kw_only=True):
         return [self.evidence[0], *(e for e in self.evidence if round(e.rois) <= rois)][-1]
 
 
-def auc_in_words(auc: float, low: float) -> str:
-    """`low` is the lower end of its interval. A good AUC earns nothing while that reaches chance."""
-    if auc >= 0.7 and low <= 0.5:
+def auc_in_words(auc: Estimate) -> str:
+    """A good AUC earns nothing while its interval reaches chance."""
+    if auc.value >= 0.7 and auc.low <= 0.5:
         return "inconclusive"
-    return "excellent" if auc > 0.9 and low >= 0.7 else "moderate" if auc >= 0.7 else "poor"
+    return "excellent" if auc.value > 0.9 and auc.low >= 0.7 else "moderate" if auc.value >= 0.7 else "poor"
 
 
 def classes_against_rest(count: int) -> range:

@@ -72,7 +72,7 @@ def opinion_from(card: Card, scores: Sequence[Values], prior: float | None = Non
     if ratio < 1.1:
         odds = f"{card.title_of(leader)} and {card.title_of(runner_up)} are about equally likely"
     auc = evidence.metrics["auc"]
-    trust = f"the evidence is {auc_in_words(auc.value, auc.low)} (AUC {auc.value:.2f})"
+    trust = f"the evidence is {auc_in_words(auc)} (AUC {auc.value:.2f})"
     if not is_decisive(probabilities):
         reason = f"{odds}, and a verdict needs {DECISIVE_RATIO} to 1; {trust}"
         return Opinion(INDETERMINATE, reason, evidence, mean, probabilities, len(scores))

@@ -28,8 +28,7 @@ def model_version(model: Model) -> str:
 
 
 def trust_text(card: Card, evidence: Evidence) -> str:
-    auc = evidence.metrics["auc"]
-    grade = auc_in_words(auc.value, auc.low)
+    grade = auc_in_words(evidence.metrics["auc"])
     unit = "slice" if card.kind == "slice" else "rectangle"
     basis = f"one {unit}" if evidence.rois == 1 else f"about {evidence.rois:.0f} {unit}s"
     return f"The evidence for {basis} is {grade}. {_ADVICE[grade]}"

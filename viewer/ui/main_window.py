@@ -185,8 +185,7 @@ class MainWindow(QMainWindow):
         self.study.said.connect(self.say)
         self.study.roi_opened.connect(self.read.opener.open_roi)
         self.study.model_adopted.connect(self._adopt_model)
-        # In a turn of its own, so that the window is attended to in between.
-        self.tasks.start(lambda _: None, lambda _: self._place_study(study), visible=False)
+        study.state.turns.add(self, partial(self._place_study, study))
 
     def _place_study(self, study: QWidget) -> None:
         self.workspaces.addWidget(study)

@@ -197,7 +197,7 @@ def verdict_text(answer: Answer) -> str:
 def evidence_text(evidence: Evidence) -> str:
     auc = evidence.metrics["auc"]
     value, interval = auc.as_decimal()
-    grade = auc_in_words(auc.value, auc.low)
+    grade = auc_in_words(auc)
     return f"{grade} evidence: AUC {value} (95% CI {interval}) in {evidence.patients:,} patients"
 
 

@@ -54,7 +54,7 @@ class Exchange(QObject):
 
     def import_table(self, path: Path | None = None) -> None:
         if table := path or ask_open(self._widget, "Import an ROI table"):
-            places = self._desk.session.places()
+            places = self._desk.session.findings.places()
             self.tasks.start(lambda progress: read_findings(table, places, progress), self.take_imported)
 
     def install_vgg16(self, from_folder: bool) -> None:

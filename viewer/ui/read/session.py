@@ -51,7 +51,6 @@ class Session(Viewing):
         self.guest: Guest | None = None
         self.last_label = ""
         self._indices: dict[str, int] = {}
-        self._places: dict[str, Place] = {}
         self._histories = histories
 
     @property
@@ -92,13 +91,10 @@ class Session(Viewing):
     def index_of(self, finding: Finding) -> int:
         return self._indices[finding.digest]
 
-    def places(self) -> dict[str, Place]:
-        return dict(self._places)
-
     def show_series(self, series: Series | None, index: int = 0) -> None:
         key = series.stack.key if series else ""
         self.findings = Document(self.store, self._histories.setdefault(key, History()))
-        self._indices, self._places = {}, {}
+        self._indices = {}
         self.selected_id = self.draft = self.guest = None
         super().show_series(series, index)
         self.findings_changed.emit()
@@ -112,7 +108,6 @@ class Session(Viewing):
         self._indices |= {digest: index for index, digest in digests.items()}
         frames = self.series.stack.frames
         places = {digest: Place.of(frames[index]) for index, digest in digests.items()}
-        self._places |= places
         try:
             if self.findings.attach(places):
                 self.findings_changed.emit()

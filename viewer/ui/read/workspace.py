@@ -40,8 +40,8 @@ from viewer.ui.read.welcome import Welcome
 from viewer.ui.tasks import Tasks
 
 # Narrower than this, several views leave no room for the opinion and the texture unless asked.
-_SAVING = "saving"
 _WIDE_SCREEN = 2200
+_SAVING = "saving"
 
 
 class ReadWorkspace(QStackedWidget):

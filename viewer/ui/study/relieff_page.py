@@ -45,7 +45,7 @@ class ReliefPage(Page):
         self._seed = seed = self.state.settings.seed
         self._show_weights(None)
         if cohort := self.state.cohort:
-            self.compute(partial(relieff_runs, cohort.features(), cohort.labels, seed), self._show_weights)
+            self.compute(partial(relieff_runs, cohort.features, cohort.labels, seed), self._show_weights)
 
     def _follow_seed(self) -> None:
         if self._seed != self.state.settings.seed:
